@@ -1,0 +1,11 @@
+"""Navigation and theme."""
+
+import streamlit as st
+
+st.set_page_config(page_title="Otherwise", page_icon=":material/alt_route:", layout="wide")
+st.navigation(
+    [
+        st.Page("pages/home.py", title="Home", default=True),
+    ],
+    position="top",
+).run()

@@ -1,0 +1,19 @@
+"""The `otherwise` command. Each command imports the engine when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from otherwise.engine.cli import dashboard
+from otherwise.engine.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.callback(invoke_without_command=True)(dashboard.dashboard)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"otherwise: {error}", err=True)
+        sys.exit(2)
