@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """Bad input. The message names the file or setting, the place and the cause, as plain text."""
+
+
+class Unanswerable(Exception):
+    """The data is fine but cannot carry a what-if. The message becomes the explanation's reason."""

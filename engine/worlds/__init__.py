@@ -1,0 +1,29 @@
+"""The worlds, by name. Each is imported when first used."""
+
+from pkgutil import resolve_name
+
+from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode, Recording
+from otherwise.engine.errors import InputError
+from otherwise.engine.worlds.protocol import World
+
+WORLDS = {
+    "glucose": "otherwise.engine.worlds.glucose.world:GlucoseWorld",
+    "lander": "otherwise.engine.worlds.lander.world:LanderWorld",
+}
+
+Source = Recording | Episode | World
+
+
+def world_class(name: str) -> type[World]:
+    if name not in WORLDS:
+        raise InputError(f'There is no world "{name}"; choose {" or ".join(WORLDS)}.')
+    return resolve_name(WORLDS[name])
+
+
+def open_world(source: Source) -> World:
+    """Bind an episode to its simulator. This may fit a twin, so keep the result to ask several questions."""
+    if isinstance(source, Recording):
+        source = source.episode()
+    if isinstance(source, GlucoseEpisode | LanderEpisode):
+        return world_class(source.world)(source)
+    return source
