@@ -4,11 +4,12 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import dashboard
+from otherwise.engine.cli import dashboard, inspect
 from otherwise.engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(dashboard.dashboard)
+app.command()(inspect.inspect)
 
 
 def main() -> None:

@@ -1,0 +1,54 @@
+"""`otherwise inspect`, and the arguments of every command that reads a recording."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from otherwise.engine.cli.output import AsJson, show
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", readable=False, help="The files or the folder of one recording."),
+]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How to read 03/04/2025 where the file does not tell."),
+]
+
+LABELS = {
+    "glucose_readings": "Glucose readings",
+    "mean_glucose_mgdl": "Mean glucose (mg/dL)",
+    "bolus_u": "Bolus (U)",
+    "basal_u": "Basal (U)",
+    "carbs_g": "Carbs (g)",
+    "episodes": "Episodes",
+    "steps": "Steps",
+}
+ROWS_SHOWN = 20
+
+
+def inspect(files: Files, day_first: DayFirst = None, as_json: AsJson = False) -> None:
+    """Show what was read from the files, and what was left out."""
+    from otherwise.engine.readers import load
+
+    recording = load(*files, day_first=day_first)
+    receipt = recording.receipt
+    totals = {
+        LABELS[name]: "unknown" if total is None else f"{round(total, 2):,}"
+        for name, total in receipt.totals.items()
+    }
+    lines = [
+        f"{label}: {text}" for label, text in {"Format": receipt.format, **totals, **receipt.facts}.items()
+    ]
+    lines += [f"Left out: {place}: {reason}" for place, reason in receipt.left_out[:ROWS_SHOWN]]
+    if len(receipt.left_out) > ROWS_SHOWN:
+        lines.append(f"Left out: {len(receipt.left_out) - ROWS_SHOWN:,} more, which --json lists")
+    result = {
+        "world": recording.world,
+        **receipt.totals,
+        "source": receipt.format,
+        "facts": dict(receipt.facts),
+        "left_out": [{"place": place, "reason": reason} for place, reason in receipt.left_out],
+    }
+    show(result, "\n".join(lines), as_json)

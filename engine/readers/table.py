@@ -1,0 +1,145 @@
+"""A sheet under its header: columns by name, as text, numbers or times, indexed by line number."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from otherwise.engine.errors import InputError
+from otherwise.engine.readers.dates import read_times
+from otherwise.engine.readers.sheet import Sheet, key, read_sheets
+from otherwise.engine.readers.sources import Source, read_file
+
+BLANK = r"(?i)|nan|na|n/a|#n/a|null|none|-+"
+NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A column is named by its position, or by a regular expression that matches its whole `key`."""
+
+    header: Sequence[str]
+    body: Sheet
+    keys: Sequence[str]
+
+    @property
+    def name(self) -> str:
+        return self.body.name
+
+    def __len__(self) -> int:
+        return len(self.body)
+
+    def __getitem__(self, rows: pd.Series) -> "Table":
+        return replace(self, body=self.body[rows.to_numpy(bool)])
+
+    def position(self, column: str | int) -> int | None:
+        if isinstance(column, int):
+            return column
+        return next((place for place, name in enumerate(self.keys) if re.fullmatch(column, name)), None)
+
+    def has(self, column: str) -> bool:
+        return self.position(column) is not None
+
+    def title(self, column: str | int) -> str:
+        position = self.position(column)
+        return self.header[position][:60] if position is not None and position < len(self.header) else ""
+
+    def text(self, column: str | int) -> pd.Series:
+        """A column that the table lacks is all blank."""
+        position = self.position(column)
+        return pd.Series("", self.body.lines, "str") if position is None else self.body.column(position)
+
+    def words(self, column: str | int) -> pd.Series:
+        return self.text(column).str.lower()
+
+    def numbers(self, column: str | int, required: bool = False) -> pd.Series:
+        """NaN where blank, unless `required`. Any other text is an error."""
+        text = self.text(column)
+        numbers = to_numbers(text)
+        if numbers.hasnans:
+            wrong = numbers.isna() if required else numbers.isna() & ~text.str.fullmatch(BLANK)
+            self.refuse(wrong, column, "is not a number")
+        return numbers
+
+    def whole_numbers(self, column: str | int) -> pd.Series:
+        """The digits as text, so that none is lost; empty where blank."""
+        text = self.text(column)
+        text = text.mask(text.str.fullmatch(BLANK), "").str.replace(r"[.,]00?$", "", regex=True)
+        self.refuse(~text.str.fullmatch("[0-9]{0,40}"), column, "is not a whole number written out in full")
+        return text
+
+    def times(self, *columns: str | int, day_first: bool | None = None) -> pd.DataFrame:
+        """See `read_times`. Date and time of day may stand in two columns."""
+        text = self.text(columns[0])
+        for column in columns[1:]:
+            text = text.str.replace(" 00:00:00", "") + " " + self.text(column)
+        return read_times(text, self.name, day_first)
+
+    def refuse(self, wrong: pd.Series, column: str | int, cause: str) -> None:
+        """Stops at the first line where `wrong` holds."""
+        if wrong.any():
+            line = wrong.idxmax()
+            cell = self.text(column)[line]
+            value = f'"{cell[:40]}"' if cell else "an empty cell"
+            raise InputError(f"{self.name}, line {line}: {value} under {self.title(column)} {cause}.")
+
+    def require(self, columns: Sequence[str]) -> None:
+        if missing := [column for column in columns if not self.has(key(column))]:
+            raise InputError(f"{self.name}: the header has no column {', '.join(missing)}.")
+        if twice := [column for column in columns if self.keys.count(key(column)) > 1]:
+            raise InputError(f"{self.name}: the header has the column {twice[0]} twice.")
+        if not len(self):
+            raise InputError(f"{self.name}: there are no rows under the header.")
+
+
+def find_table(sheet: Sheet, *columns: str) -> Table | None:
+    """The table under the first row that has all these columns."""
+    for number, keys in enumerate(sheet.top):
+        if all(any(re.fullmatch(column, name) for name in keys) for column in columns):
+            return table_under(sheet, number)
+    return None
+
+
+def table_under(sheet: Sheet, number: int) -> Table:
+    header, body = sheet.row(number), sheet[number + 1 :]
+    first = next(place for place, name in enumerate(header) if name) if any(header) else 0
+    repeats = (body.column(first) == header[first]).to_numpy()  # as in files joined end to end
+    return Table(header, body[~repeats], [key(name) for name in header])
+
+
+def read_table(source: Source, columns: Sequence[str]) -> pd.DataFrame:
+    """These columns of a user's table, as text, indexed by line number. `to_numbers` converts one."""
+    table = open_table(source, columns)
+    return pd.DataFrame({column: table.text(key(column)) for column in columns})
+
+
+def open_table(source: Source, columns: Sequence[str]) -> Table:
+    """The table with these columns in a CSV (plain or compressed) or xlsx file."""
+    file = read_file(source)
+    wanted = {key(column) for column in columns}
+    rows = [(sheet, number) for sheet in read_sheets(file) for number in range(len(sheet.top))]
+    if not rows:
+        raise InputError(f"{file.name}: is empty.")
+    table = table_under(*max(rows, key=lambda row: len(wanted.intersection(row[0].top[row[1]]))))
+    table.require(columns)
+    return table
+
+
+def to_numbers(text: pd.Series) -> pd.Series:
+    """Exact floats from text with decimal points or commas; NaN for anything else."""
+    cells = text.mask(text == "")
+    try:
+        numbers = pa.array(cells).cast(pa.float64())
+    except pa.ArrowInvalid:
+        cells = cells.str.replace("−", "-").str.replace("[\u00a0\u202f']", "", regex=True)
+        if cells.str.contains(r"\d,\d{3}[,.]\d").any():
+            cells = cells.str.replace(",", "")
+        elif cells.str.contains(r"\d\.\d{3}[,.]\d").any():
+            cells = cells.str.replace(".", "")
+        cells = cells.str.replace(",", ".")
+        numbers = pa.array(cells.where(cells.str.fullmatch(NUMBER))).cast(pa.float64())
+    values = numbers.to_numpy(zero_copy_only=False)
+    return pd.Series(np.where(np.abs(values) < 1e30, values, np.nan), text.index)
