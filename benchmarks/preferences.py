@@ -1,0 +1,167 @@
+"""Regret on econirl's two published problems, the time of a fit, and a panel of a million rows.
+
+python benchmarks/preferences.py DATA [--econirl PYTHON] [--json]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from otherwise.engine.episode import Array
+from otherwise.engine.preferences.examples import simulate
+from otherwise.engine.preferences.interventions import (
+    ChangeTransitions,
+    Outcome,
+    RemoveAction,
+    ShiftPayoff,
+    intervene,
+)
+from otherwise.engine.preferences.panel import Panel
+from otherwise.engine.preferences.problem import Problem, numbered
+from otherwise.engine.preferences.reading import read_panel
+from otherwise.engine.preferences.recovery import recover_preferences
+
+# Individuals, periods and spells of the published panels. A book always ends well within 100 periods.
+DESIGNS = {"airl": (300, 80, 1), "airl_het": (800, 100, 4)}
+PUBLISHED = {"airl": np.array([0.0029, 0.0038, 0.0050]), "airl_het": np.array([0.0145, 0.1189, 0.00687])}
+TARGETS = {
+    ("airl", "regret"): PUBLISHED["airl"] / 5,
+    ("airl", "policy distance"): np.array([0.0062, 0.0076, 0.0075]),
+    ("airl_het", "regret"): np.array([0.0096, 0.059, 0.0070]),
+    ("airl_het", "regret, median of 10 fresh panels"): PUBLISHED["airl_het"] / 2,
+}
+
+
+def score(panel: Panel, truth: dict[str, Array], polish: bool) -> dict[str, list[float]]:
+    """The worst segment under interventions of types A, B and C."""
+    found = recover_preferences(panel, len(truth["shares"]), polish)
+    changes = (
+        ShiftPayoff(truth["a_shift"]),
+        ChangeTransitions(truth["b_transitions"]),
+        RemoveAction(int(truth["c_action"])),
+    )
+    regrets = []
+    for change in changes:
+        outcome = intervene(found, change, truth["reward"])
+        assert isinstance(outcome, Outcome) and outcome.regret
+        regrets.append(outcome.regret)
+    return {
+        "regret": [regret.resolved.max() for regret in regrets],
+        "policy distance": [regret.policy_error.max() for regret in regrets],
+        "regret of the frozen policy": [regret.frozen.max() for regret in regrets],
+    }
+
+
+def accuracy(name: str, panel: Panel, truth: dict[str, Array]) -> list[dict]:
+    fresh = [
+        simulate(panel.problem, truth["reward"], truth["shares"], *DESIGNS[name], seed).panel
+        for seed in range(10)
+    ]
+    rows: dict[str, dict] = {}
+    for column, polish in (("adversarial", False), ("polished", True)):
+        regrets = [score(each, truth, polish)["regret"] for each in fresh]
+        figures = score(panel, truth, polish) | {
+            "regret, median of 10 fresh panels": np.median(regrets, 0).tolist(),
+            "regret, worst of 10 fresh panels": np.max(regrets, 0).tolist(),
+        }
+        for figure, values in figures.items():
+            rows.setdefault(figure, {"problem": name, "figure": figure})[column] = values
+    for figure, row in rows.items():
+        if (target := TARGETS.get((name, figure))) is not None:
+            row |= {"target": target.tolist(), "met": bool(np.all(row["polished"] <= target))}
+    return list(rows.values())
+
+
+def speed(name: str, panel: Panel, segments: int, data: Path, econirl: str | None) -> dict:
+    cpu = time.process_time()
+    seconds = float(np.median([recover_preferences(panel, segments).seconds for _ in range(5)]))
+    row = {"problem": name, "seconds": seconds, "cpu_seconds": (time.process_time() - cpu) / 5}
+    if econirl:
+        command = [econirl, str(Path(__file__).with_name("preferences_peer.py")), str(data), name]
+        peer = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+        for clock in ("seconds", "cpu_seconds"):
+            row |= {f"econirl_{clock}": peer[clock], f"ratio_{clock}": peer[clock] / row[clock]}
+    return row
+
+
+def scale(folder: Path) -> list[dict]:
+    """The whole command, on 10,000 individuals x 100 periods in 1,000 states, with 4 actions and 2 segments."""
+    rng = np.random.default_rng(0)
+    transitions = rng.dirichlet(np.full(1000, 0.01), (4, 1000))
+    features = rng.normal(size=(1000, 4, 10))
+    problem = Problem("large", transitions, np.full(1000, 0.001), numbered(1000), numbered(4), features)
+    reward = np.moveaxis(features @ rng.normal(0, 0.3, (10, 2)), 2, 0)
+    rows = pd.DataFrame(asdict(simulate(problem, reward, np.array([0.6, 0.4]), 10_000, 100).panel.choices))
+    rows.assign(period=rows.index % 100).rename(columns={"individual": "id"}).to_csv(
+        folder / "large.csv", index=False
+    )
+    np.savez(folder / "large.npz", transitions=transitions, features=features)
+
+    results = []
+    for options in ("--problem large.npz --segments 2", "--problem large.npz", "--segments 2", ""):
+        command = [
+            Path(sys.executable).with_name("otherwise"),
+            "preferences",
+            "large.csv",
+            "--json",
+            *options.split(),
+        ]
+        began = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
+            assert process.stdout
+            found = json.load(process.stdout)
+            usage = os.wait4(process.pid, 0)[2]
+        results.append(
+            {
+                "options": options,
+                "seconds": time.perf_counter() - began,
+                "cpu_seconds": usage.ru_utime + usage.ru_stime,
+                "fit_seconds": found["seconds"],
+                "peak_mb": usage.ru_maxrss / 1024,
+                "shares": found["shares"],
+            }
+        )
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "data", type=Path, help="the folder with airl.npz, airl_het.npz, their panels and truths"
+    )
+    parser.add_argument(
+        "--econirl", metavar="PYTHON", help="an interpreter with econirl 0.0.5; takes minutes"
+    )
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+
+    tables: dict[str, list[dict]] = {"accuracy": [], "speed": []}
+    for name in DESIGNS:
+        panel = read_panel(arguments.data / f"{name}_panel.csv.gz", arguments.data / f"{name}.npz")
+        truth = dict(np.load(arguments.data / f"{name}_truth.npz"))
+        tables["accuracy"] += accuracy(name, panel, truth)
+        tables["speed"].append(speed(name, panel, len(truth["shares"]), arguments.data, arguments.econirl))
+    with tempfile.TemporaryDirectory() as folder:
+        tables["scale"] = scale(Path(folder))
+
+    if arguments.json:
+        print(json.dumps(tables))
+        return
+    for title, rows in tables.items():
+        table = pd.DataFrame(rows).map(
+            lambda cell: " / ".join(f"{x:.3g}" for x in cell) if isinstance(cell, list) else cell
+        )
+        print(f"\n{title}\n{table.to_string(index=False, na_rep='', float_format='{:.3f}'.format)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What decision-makers value, recovered from their choices, and what they would do in a changed world."""

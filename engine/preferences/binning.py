@@ -1,0 +1,121 @@
+"""Recordings of either world as panels of choices: dosing styles and piloting styles."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode
+from otherwise.engine.errors import InputError
+from otherwise.engine.preferences.panel import Choices, Indices, Panel, panel_without_problem
+
+PERIOD_MIN = 30
+GLUCOSE_EDGES_MGDL = (70, 180, 250)
+TREND_MGDL = 15  # in one period
+LARGE_BOLUS = 0.1  # of the person's insulin in a day
+DOSING_STATES = tuple(
+    f"{level}, {trend}{meal}"
+    for meal, level, trend in product(
+        ("", ", eating"), ("Low", "In range", "High", "Very high"), ("falling", "steady", "rising")
+    )
+)
+DOSES = ("Less basal", "Usual basal", "More basal", "Small bolus", "Large bolus")
+
+HEIGHT_EDGES = (0.25, 0.75)
+FAST_DESCENT = -0.4
+TILT_RAD = 0.1
+FLYING_STATES = (
+    *(
+        ", ".join(words)
+        for words in product(
+            ("High", "Midway", "Low"), ("slow", "sinking fast"), ("tilted left", "level", "tilted right")
+        )
+    ),
+    "Touching down",
+    "Flight over",
+)
+ENGINES = ("Coast", "Left", "Right", "Main", "Main + left", "Main + right")
+
+Rows = tuple[str, Indices]  # an individual's name, and their state, action and next state as three rows
+
+
+def panel_from_episodes(episodes: Sequence[Episode]) -> Panel:
+    """Each episode is an individual; of a single glucose recording, each day is. No reward is anchored."""
+    if not episodes:
+        raise InputError("No recording was given.")
+    name = episodes[0].name + (f" and {len(episodes) - 1} more" if len(episodes) > 1 else "")
+    if other := next((each for each in episodes if each.world != episodes[0].world), None):
+        raise InputError(f"{other.name}: is a {other.world} recording, and {episodes[0].name} is not.")
+    if flights := [each for each in episodes if isinstance(each, LanderEpisode)]:
+        panel = _panel(name, [_piloting(each) for each in flights], FLYING_STATES, ENGINES)
+        return panel.anchored(None, FLYING_STATES[-1])
+    people = [each for each in episodes if isinstance(each, GlucoseEpisode)]
+    individuals = [rows for each in people for rows in _dosing(each, by_day=len(people) == 1)]
+    return _panel(name, individuals, DOSING_STATES, DOSES)
+
+
+def _panel(name: str, individuals: list[Rows], states: tuple[str, ...], actions: tuple[str, ...]) -> Panel:
+    ids, tables = zip(*individuals, strict=True)
+    who = np.repeat(np.arange(len(ids)), [table.shape[1] for table in tables])
+    choices = Choices(who, *np.hstack(tables))
+    # Every recorded moment counts as a start, so that welfare and action shares speak of whole recordings.
+    return panel_without_problem(name, ids, choices, states, actions, choices.state)
+
+
+def _piloting(flight: LanderEpisode) -> Rows:
+    _, height, _, climb, angle, _, left_leg, right_leg = flight.observations.T
+    level = len(HEIGHT_EDGES) - np.digitize(height, HEIGHT_EDGES)
+    tilt = np.digitize(-angle, (-TILT_RAD, TILT_RAD))  # a positive angle is anticlockwise
+    airborne = 6 * level + 3 * (climb < FAST_DESCENT) + tilt
+    state = np.where(left_leg + right_leg > 0, FLYING_STATES.index("Touching down"), airborne)
+    main, side = flight.actions.T
+    action = 3 * (main > 0) + (side < -0.5) + 2 * (side > 0.5)
+    return flight.name, np.stack([state, action, np.r_[state[1:], len(FLYING_STATES) - 1]])
+
+
+def _dosing(person: GlucoseEpisode, by_day: bool) -> Iterator[Rows]:
+    """Half-hour periods. One counts only if its insulin, and glucose before, at and after it, are known."""
+    steps = max(round(PERIOD_MIN / person.step_min), 1)
+
+    def periods(values: NDArray) -> NDArray:
+        return values[: person.steps // steps * steps].reshape(-1, steps)
+
+    glucose = periods(person.sensor_mgdl)[:, 0]
+    bolus_u, basal_u_per_h = periods(person.bolus_u).sum(1), periods(person.basal_u_per_h).mean(1)
+    trend = np.diff(glucose, prepend=np.nan)
+    dosed = np.isfinite(bolus_u + basal_u_per_h)
+    usable = np.flatnonzero(dosed[:-1] & np.isfinite(trend[:-1] + trend[1:]))
+    if not len(usable):
+        raise InputError(
+            f"{person.name}: holds no hour with both glucose and insulin. Give each person's files together, "
+            "as one folder or zip file."
+        )
+
+    low, high, very_high = GLUCOSE_EDGES_MGDL
+    level = (glucose >= low) * 1 + (glucose > high) + (glucose > very_high)
+    eating = np.nansum(periods(person.carbs_g), axis=1) > 0
+    state = 12 * eating + 3 * level + np.digitize(trend, (-TREND_MGDL, TREND_MGDL))
+
+    hours = steps * person.step_min / 60
+    pen_u = 0.0 if person.long_acting_u is None else np.nansum(periods(person.long_acting_u), axis=1)
+    daily_u = (bolus_u + basal_u_per_h * hours + pen_u)[dosed].mean() * 24 / hours
+    usual = np.median(basal_u_per_h[dosed])
+    action = np.select(
+        [
+            bolus_u > LARGE_BOLUS * daily_u,
+            bolus_u > 0,
+            basal_u_per_h > 1.5 * usual,
+            basal_u_per_h < 0.5 * usual,
+        ],
+        [DOSES.index(dose) for dose in ("Large bolus", "Small bolus", "More basal", "Less basal")],
+        DOSES.index("Usual basal"),
+    )
+
+    table = np.stack([state[usable], action[usable], state[usable + 1]])
+    if not by_day:
+        yield person.name, table
+        return
+    days = periods(person.times)[usable, 0].astype("datetime64[D]")
+    for day in np.unique(days):
+        yield str(day), table[:, days == day]
