@@ -94,7 +94,7 @@ def speed(name: str, panel: Panel, segments: int, data: Path, econirl: str | Non
 
 
 def scale(folder: Path) -> list[dict]:
-    """The whole command, on 10,000 individuals x 100 periods in 1,000 states, with 4 actions and 2 segments."""
+    """The whole command: 10,000 individuals x 100 periods, 1,000 states, 4 actions and 2 segments."""
     rng = np.random.default_rng(0)
     transitions = rng.dirichlet(np.full(1000, 0.01), (4, 1000))
     features = rng.normal(size=(1000, 4, 10))

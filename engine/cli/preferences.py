@@ -20,7 +20,7 @@ def preferences(
         typer.Argument(
             metavar="PANEL",
             readable=False,
-            help="A table of id,period,state,action,next_state; or recordings, a file, folder or zip for each.",
+            help="A table of id,period,state,action,next_state; or recordings, each a file or a folder.",
         ),
     ],
     problem: Annotated[
@@ -49,7 +49,7 @@ def preferences(
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
-    """Recover what decision-makers value from their choices, and ask what they would do in a changed world."""
+    """Recover what decision-makers value, and ask what they would do in a changed world."""
     from otherwise.engine.preferences import interventions, reading, recovery, summary
 
     asked: list[interventions.Intervention] = []

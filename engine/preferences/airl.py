@@ -1,8 +1,8 @@
 """Adversarial inverse reinforcement learning (Fu, Luo and Levine, ICLR 2018), on tables.
 
-The discriminator is D = sigmoid(f - log policy), with f = (g + discount h(next) - h(state)) / scale. It learns
-to tell the observed choices from those that the generator makes in the same states, and the generator learns
-to earn g. The generator's choices enter by their expectation, so nothing is sampled.
+The discriminator is D = sigmoid(f - log policy), with f = (g + discount h(next) - h(state)) / scale. It
+learns to tell the observed choices from those that the generator makes in the same states, and the generator
+learns to earn g. The generator's choices enter by their expectation, so nothing is sampled.
 """
 
 import numpy as np

@@ -35,7 +35,7 @@ FLYING_STATES = (
     "Touching down",
     "Flight over",
 )
-ENGINES = ("Coast", "Left", "Right", "Main", "Main + left", "Main + right")
+ENGINES = ("Coast", "Left engine", "Right engine", "Main engine", "Main + left", "Main + right")
 
 Rows = tuple[str, Indices]  # an individual's name, and their state, action and next state as three rows
 

@@ -52,10 +52,6 @@ def refine(counts: sparse.csr_array, mixture: Mixture, move: Move, rounds: int, 
     return mixture
 
 
-def single(counts: sparse.csr_array, family: Family) -> Mixture:
-    return assign(counts, (family.start(),), np.ones(1))
-
-
 def split(counts: sparse.csr_array, family: Family, pooled: Player, segments: int, move: Move) -> Mixture:
     """The likeliest of a few starts, each a clustering of how individuals depart from the pooled policy."""
     departures = _departures(counts, family, pooled, segments)

@@ -44,7 +44,7 @@ class Panel:
 
     @cached_property
     def counts(self) -> sparse.csr_array:
-        """Individuals x (states x actions). Choices in the absorbing state reveal nothing and are left out."""
+        """Individuals x (states x actions). Choices in the absorbing state reveal nothing: left out."""
         rows, problem = self.choices, self.problem
         cells = rows.state * problem.actions + rows.action
         shape = (len(self.ids), problem.states * problem.actions)

@@ -102,7 +102,8 @@ def read_transitions(arrays: Arrays) -> Array:
     transitions = arrays.numbers("transitions", actions=None, states=None, next_states=None)
     if transitions.shape[1] != transitions.shape[2]:
         raise InputError(
-            f"{arrays.name}: transitions has the shape {transitions.shape}; it must be actions x states x states."
+            f"{arrays.name}: transitions has the shape {transitions.shape}; "
+            "it must be actions x states x states."
         )
     return transitions
 
@@ -123,9 +124,7 @@ def read_choices(sources: Sequence[Source], problem: Source | None, day_first: b
     """A panel or recordings, whichever the files hold."""
     if problem is not None:
         if len(sources) > 1:
-            raise InputError(
-                f"{name_of(problem)}: a problem file goes with one panel, not {len(sources)} files."
-            )
+            raise InputError(f"{name_of(problem)}: goes with one panel, not with {len(sources)} files.")
         return read_panel(sources[0], problem)
     if len(sources) > 1:
         return read_recordings(sources, day_first)

@@ -12,15 +12,17 @@ from otherwise.engine.episode import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences import solving
 from otherwise.engine.preferences.airl import adversarial_round
-from otherwise.engine.preferences.mixture import Mixture, Move, assign, refine, single, split
+from otherwise.engine.preferences.mixture import Mixture, Move, assign, refine, split
 from otherwise.engine.preferences.panel import Panel
-from otherwise.engine.preferences.rewards import Family, Player, reward_family
+from otherwise.engine.preferences.rewards import Family, reward_family
 
 MAX_SEGMENTS = 8
 MAX_DRAWS = 2_000
 MIN_BOOTSTRAP_INDIVIDUALS = 5
 FOLDS = 3
-MAX_ROUNDS = 500
+LEAST_GAIN = 2.0  # in log-likelihood; among identical individuals the standard error is zero
+AMPLE_INDIVIDUALS, AMPLE_CHOICES = 30, 50_000  # one held-out fold of this size settles the question
+ROUGH_ROUNDS, MAX_ROUNDS = 40, 500
 # How far a last round may move the policies, in squared standard errors.
 FINE, COARSE, ROUGH = 1e-5, 1e-2, 1.0
 
@@ -94,22 +96,15 @@ def recover_preferences(panel: Panel, segments: int | None = None, polish: bool 
             f"they need at least {2 * segments}, and the panel has {len(panel.ids)}."
         )
     began = time.perf_counter()
-    problem, counts = panel.problem, panel.counts
-    family = reward_family(panel, problem)
+    counts, family = panel.counts, reward_family(panel, panel.problem)
     play = partial(adversarial_round, family)
-    mixture = _rough_fit(counts, family, segments, play)
-    mixture = refine(counts, mixture, _last_move(family, polish), MAX_ROUNDS, FINE)
-
-    order = np.argsort(-mixture.shares)
-    players = tuple(mixture.players[k] for k in order)
+    played = _segmented_fit(counts, family, _pooled_fit(counts, family, play, ROUGH), segments, play)
+    reward, log_policy, fit = _finish(counts, family, played, polish, FINE)
+    order = np.argsort(-fit.shares)
+    ordered = assign(counts, tuple(fit.players[k] for k in order), fit.shares[order])
+    seconds = time.perf_counter() - began
     return Preferences(
-        panel,
-        *_solved(family, players),
-        assign(counts, players, mixture.shares[order]),
-        polish,
-        mixture.converged,
-        time.perf_counter() - began,
-        held_out,
+        panel, reward[order], log_policy[order], ordered, polish, fit.converged, seconds, held_out
     )
 
 
@@ -126,19 +121,28 @@ def suggest_segments(panel: Panel) -> tuple[int, dict[int, float]]:
     if most_segments(individuals) == 1:
         return 1, {}
     family = reward_family(panel, panel.problem)
-    fold = np.random.default_rng(0).permutation(individuals) % FOLDS
-    scores: dict[int, Array] = {}
-    suggested = 1
-    for segments in range(1, most_segments(individuals) + 1):
-        scores[segments] = np.empty(individuals)
-        for unseen in (fold == each for each in range(FOLDS)):
-            fit = _rough_fit(counts[~unseen], family, segments, family.polish)
-            scores[segments][unseen] = assign(counts[unseen], fit.players, fit.shares).log_likelihoods
-        gains = scores[segments] - scores[suggested]
-        if segments > 1 and gains.mean() <= 2 * gains.std(ddof=1) / np.sqrt(individuals):
+    folds = np.array_split(np.random.default_rng(0).permutation(individuals), FOLDS)
+    if len(folds[0]) >= AMPLE_INDIVIDUALS and counts[folds[0]].sum() >= AMPLE_CHOICES:
+        folds = folds[:1]
+    seen = [counts[np.setdiff1d(np.arange(individuals), fold)] for fold in folds]
+    pooled = [_pooled_fit(own, family, family.polish, FINE) for own in seen]
+
+    def held_out(segments: int) -> Array:
+        scores = []
+        for fold, own, start in zip(folds, seen, pooled, strict=True):
+            fit = _segmented_fit(own, family, start, segments, family.polish)
+            scores.append(assign(counts[fold], fit.players, fit.shares).log_likelihoods)
+        return np.concatenate(scores)
+
+    suggested, scores = 1, {1: held_out(1)}
+    while suggested < most_segments(individuals):
+        scores[suggested + 1] = held_out(suggested + 1)
+        gains = scores[suggested + 1] - scores[suggested]
+        if gains.sum() <= max(2 * gains.std(ddof=1) * np.sqrt(len(gains)), LEAST_GAIN):
             break
-        suggested = segments
-    return suggested, {segments: float(score.sum() / counts.sum()) for segments, score in scores.items()}
+        suggested += 1
+    choices = max(counts[np.concatenate(folds)].sum(), 1)
+    return suggested, {segments: float(score.sum() / choices) for segments, score in scores.items()}
 
 
 def bootstrap(preferences: Preferences, draws: int = 100) -> Preferences:
@@ -157,27 +161,43 @@ def bootstrap(preferences: Preferences, draws: int = 100) -> Preferences:
         drawn = panel.resample(seed)
         if panel.transitions_estimated:
             family = reward_family(panel, panel.problem_seen_by(drawn))
-        counts = panel.counts[drawn]
         # Starting from the fit keeps each segment's label.
-        start = assign(counts, fit.players, fit.shares)
-        refit = refine(counts, start, _last_move(family, preferences.polished), MAX_ROUNDS, COARSE)
-        found.append(Draw(seed, *_solved(family, refit.players), refit.shares))
+        reward, log_policy, refit = _finish(panel.counts[drawn], family, fit, preferences.polished, COARSE)
+        found.append(Draw(seed, reward, log_policy, refit.shares))
     return replace(preferences, draws=tuple(found))
 
 
-def _rough_fit(counts: sparse.csr_array, family: Family, segments: int, move: Move) -> Mixture:
-    mixture = refine(counts, single(counts, family), move, 40, ROUGH)
-    if segments > 1:
-        mixture = refine(counts, split(counts, family, mixture.players[0], segments, move), move, 40, ROUGH)
-    return mixture
+def _pooled_fit(counts: sparse.csr_array, family: Family, move: Move, tolerance: float) -> Mixture:
+    return refine(counts, assign(counts, (family.start(),), np.ones(1)), move, ROUGH_ROUNDS, tolerance)
 
 
-def _solved(family: Family, players: tuple[Player, ...]) -> tuple[Array, Array]:
-    """The segments' rewards, and the policies that are optimal for them."""
-    reward = np.stack([family.reward(player.parameters) for player in players])
-    pairs = zip(reward, players, strict=True)
-    return reward, np.stack([solving.solve(family.problem, own, player.log_policy) for own, player in pairs])
+def _segmented_fit(
+    counts: sparse.csr_array, family: Family, pooled: Mixture, segments: int, move: Move
+) -> Mixture:
+    if segments == 1:
+        return pooled
+    return refine(counts, split(counts, family, pooled.players[0], segments, move), move, ROUGH_ROUNDS, ROUGH)
 
 
-def _last_move(family: Family, polish: bool) -> Move:
-    return family.polish if polish else partial(adversarial_round, family)
+def _finish(
+    counts: sparse.csr_array, family: Family, start: Mixture, polish: bool, tolerance: float
+) -> tuple[Array, Array, Mixture]:
+    """Runs to convergence. Returns the segments' rewards, their optimal log-policies, and the mixture."""
+
+    def settled(mixture: Mixture) -> Mixture:
+        players = tuple(
+            replace(
+                each,
+                log_policy=solving.solve(family.problem, family.reward(each.parameters), each.log_policy),
+            )
+            for each in mixture.players
+        )
+        return replace(assign(counts, players, mixture.shares), converged=mixture.converged)
+
+    if polish:
+        fit = refine(counts, settled(start), family.polish, MAX_ROUNDS, tolerance)
+    else:
+        start = assign(counts, start.players, start.shares)
+        fit = settled(refine(counts, start, partial(adversarial_round, family), MAX_ROUNDS, tolerance))
+    reward = np.stack([family.reward(player.parameters) for player in fit.players])
+    return reward, np.stack([player.log_policy for player in fit.players]), fit

@@ -52,10 +52,10 @@ class Family(Protocol):
         """A policy that does better than this one on g."""
 
     def polish(self, player: Player, counts: Array) -> Player:
-        """A step up the likelihood of `counts`, with the policy optimal for g."""
+        """A step up the likelihood of `counts`. The policy is optimal for g, before and after."""
 
     def directions(self, log_policy: Array, visits: Array) -> Array | sparse.sparray:
-        """(States x actions) x n: the ways in which log-probabilities can move, each by one standard error."""
+        """(States x actions) x n: the ways that log-probabilities can move, each by one standard error."""
 
 
 class LinearReward:
@@ -103,10 +103,7 @@ class LinearReward:
         return solving.improve(self.problem, self.reward(parameters), log_policy)
 
     def polish(self, player: Player, counts: Array) -> Player:
-        weights = player.parameters[: self.size]
-        log_policy = player.log_policy
-        if len(player.parameters) > self.size:  # fresh from the game, where the generator lags behind g
-            log_policy = solving.solve(self.problem, self.reward(weights), log_policy)
+        weights, log_policy = player.parameters[: self.size], player.log_policy  # h has no part in this
         expected = counts.sum(1, keepdims=True) * np.exp(log_policy)
         slopes = self._slopes(log_policy)
         step = _newton(slopes, weights, np.full(self.size, PRIOR_PRECISION), counts - expected, expected)
@@ -130,7 +127,7 @@ class LinearReward:
 
 
 class TableReward:
-    """g and h are both tables, so f is any table: it is the parameter, and the anchor splits it into the two."""
+    """g and h are both tables, so f is any table. It is the parameter; the anchor splits it in two."""
 
     def __init__(self, problem: Problem, counts: Array) -> None:
         self.problem = problem
@@ -145,7 +142,7 @@ class TableReward:
 
     def reward(self, parameters: Array) -> Array:
         problem = self.problem
-        # With h constant, g is how much likelier than chance an action is, which is zero in the absorbing state.
+        # With h constant, g is how much likelier than chance an action is: zero in the absorbing state.
         reward = problem.scale * (solving.log_softmax(parameters) - solving.uniform(problem))
         if problem.exit_action is not None:
             always_exit = np.eye(problem.actions)[np.full(problem.states, problem.exit_action)]
@@ -176,7 +173,7 @@ def reward_family(panel: Panel, problem: Problem) -> Family:
 
 
 def undetected_potentials(problem: Problem) -> Array:
-    """States x n: the shaping potentials that turn one admissible reward into another. No choice reveals them."""
+    """States x n: the shaping potentials that turn one admissible reward into another, unseen."""
     if problem.features is None:
         return np.eye(problem.states)[:, problem.live & (problem.exit_action is None)]
     basis = LinearReward(problem, problem.features).basis

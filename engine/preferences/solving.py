@@ -1,4 +1,7 @@
-"""Soft dynamic programming: Q = r + discount P V, V = scale logsumexp(Q / scale), policy = softmax(Q / scale)."""
+"""Soft dynamic programming.
+
+Q = r + discount P V, V = scale logsumexp(Q / scale), and the policy is softmax(Q / scale).
+"""
 
 import numpy as np
 
@@ -45,7 +48,7 @@ def solve(problem: Problem, reward: Array, start: Array | None = None) -> Array:
     for _ in range(MAX_ITERATIONS):
         previous, log_policy = log_policy, improve(problem, reward, log_policy)
         # Convergence is quadratic: what is left after such a step is about its square.
-        if abs(log_policy - previous).max() < 1e-5:
+        if abs(log_policy - previous).max() < 1e-4:
             break
     return log_policy
 
