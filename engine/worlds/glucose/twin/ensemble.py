@@ -1,0 +1,65 @@
+"""Many bodies that fit the recording, each steered along its fitted course."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from otherwise.engine.episode import Array
+from otherwise.engine.worlds.glucose.kernel import advance
+from otherwise.engine.worlds.glucose.twin.dynamics import follow
+from otherwise.engine.worlds.glucose.twin.log import Log
+from otherwise.engine.worlds.glucose.twin.segment import DRIFT, Course
+from otherwise.engine.worlds.glucose.twin.solver import Solution
+from otherwise.engine.worlds.glucose.twin.traits import at_rest
+
+MEMBERS = 38
+_PROBES, _PROBE_MIN = 48, 480
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Body 0 is the best fit, body 1 its copy, and the rest are drawn from the posterior."""
+
+    parameters: Array  # bodies x PARAMETERS
+    states: Array  # ticks x bodies x STATES
+    appearance: Array  # bodies x ticks
+    strengths: Array  # bodies: a factor on insulin's effect, for what the traits leave uncertain
+
+
+def draw_ensemble(log: Log, solution: Solution, course: Course) -> Ensemble:
+    belief = solution.traits
+    draws = np.vstack([np.zeros((2, len(belief.mean) + 1)), _balanced_draws(len(belief.mean) + 1)])
+    traits = belief.mean + draws[:, 1:] @ np.linalg.cholesky(belief.covariance).T
+    parameters, states = at_rest(traits, log.basal_u_per_min)
+    appearance, paths = follow(
+        states, parameters, course.appearance, log.insulin_u_per_min, course.plasma_mgdl, log.tick_min
+    )
+    return Ensemble(parameters, paths, appearance, np.exp(draws[:, 0] * 0.7 * solution.spreads[DRIFT]))
+
+
+def _balanced_draws(dimensions: int) -> Array:
+    """Normal draws whose mean and covariance are exact, so that a small ensemble has no luck in it."""
+    draws = np.random.default_rng(0).standard_normal((MEMBERS, dimensions))
+    left, _, right = np.linalg.svd(draws - draws.mean(0), full_matrices=False)
+    return np.sqrt(MEMBERS) * left @ right
+
+
+def half_minutes(appearance: Array, tick_min: int) -> Array:
+    """Rows of one item a tick, as the kernel takes them."""
+    counts = np.full(appearance.shape[1], 2 * tick_min)
+    counts[-1] += 1
+    return np.repeat(appearance.astype(float), counts, axis=1)
+
+
+def peak_drop_mgdl_per_u(log: Log, ensemble: Ensemble, course: Course) -> float:
+    """The most that one more unit lowers the best fit's glucose: the median over moments of the recording."""
+    usable = np.flatnonzero(np.isfinite(log.readings_mgdl) & log.insulin_known)
+    starts = np.tile(usable[np.linspace(0, len(usable) - 1, _PROBES).astype(int)], 2)
+    ticks = starts[:, None] + np.arange(log.ticks(_PROBE_MIN))
+    doses = log.insulin_u_per_min[ticks]
+    doses[_PROBES:, 0] += 1 / log.tick_min
+    appearance = half_minutes(ensemble.appearance[0, ticks], log.tick_min)
+    states = ensemble.states[starts, 0].astype(float)
+    _, sensed = advance(states, ensemble.parameters[:1], appearance, doses, log.tick_min, 0)
+    drops = (sensed[:_PROBES] - sensed[_PROBES:]).max(axis=1)
+    return float(np.median(drops * np.exp(course.drift[starts[:_PROBES]])))

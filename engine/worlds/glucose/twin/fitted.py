@@ -1,0 +1,123 @@
+"""The twin as the glucose world and the pages see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.worlds.glucose.patient import Bodies
+from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME
+from otherwise.engine.worlds.glucose.twin.ensemble import (
+    Ensemble,
+    draw_ensemble,
+    half_minutes,
+    peak_drop_mgdl_per_u,
+)
+from otherwise.engine.worlds.glucose.twin.history import fit_history
+from otherwise.engine.worlds.glucose.twin.log import TAIL_MIN, Log, read_log
+from otherwise.engine.worlds.glucose.twin.meals import absorb
+from otherwise.engine.worlds.glucose.twin.obstacles import obstacle
+from otherwise.engine.worlds.glucose.twin.segment import Course
+from otherwise.engine.worlds.glucose.twin.solver import Solution
+from otherwise.engine.worlds.glucose.twin.traits import guts, prior
+
+RULE_OF_1800 = 1800.0
+_HORIZON_MIN = 480
+
+
+@dataclass(eq=False)
+class Twin:
+    """A `Patient` fitted to one episode."""
+
+    episode: GlucoseEpisode
+    log: Log
+    solution: Solution
+    course: Course
+    ensemble: Ensemble
+    label: str = "a fitted twin"
+
+    @cached_property
+    def fitted_mgdl(self) -> Array:
+        """What the twin's sensor reads, one item a row of the episode."""
+        return self.course.sensed_mgdl[self.log.first : self.log.last : self.log.step_ticks]
+
+    @cached_property
+    def rmse_mgdl(self) -> float:
+        return float(np.sqrt(np.nanmean((self.episode.sensor_mgdl - self.fitted_mgdl) ** 2)))
+
+    @cached_property
+    def unlogged_g(self) -> Array:
+        """Carbohydrate that the fit needs and the log does not hold, one item a row."""
+        return self.course.unlogged_g[self.log.first : self.log.last].reshape(self.episode.steps, -1).sum(1)
+
+    @property
+    def daily_insulin_u(self) -> float:
+        return self.log.daily_insulin_u
+
+    @cached_property
+    def sensitivity_mgdl_per_u(self) -> float:
+        """The fitted peak drop from one more unit."""
+        return peak_drop_mgdl_per_u(self.log, self.ensemble, self.course)
+
+    @property
+    def reference_mgdl_per_u(self) -> float:
+        """The drop from one unit according to `reference_source`."""
+        return self.episode.pump_sensitivity_mgdl_per_u or RULE_OF_1800 / self.daily_insulin_u
+
+    @property
+    def reference_source(self) -> str:
+        return "the pump's setting" if self.episode.pump_sensitivity_mgdl_per_u else "the 1800 rule"
+
+    def summary(self) -> dict[str, float | str]:
+        """The fit's figures, for JSON."""
+        names = ("rmse_mgdl", "sensitivity_mgdl_per_u", "reference_mgdl_per_u", "reference_source")
+        return {name: getattr(self, name) for name in (*names, "daily_insulin_u")}
+
+    def obstacle(self, start: int, stop: int) -> str | None:
+        return obstacle(self.episode, self.fitted_mgdl, self.unlogged_g, start, stop)
+
+    def bodies(self, start: int, stop: int, carbs_g: Array | None = None, absorption: float = 1.0) -> Bodies:
+        log, ensemble = self.log, self.ensemble
+        ticks = np.minimum(np.arange(log.tick(start), log.tick(stop)), len(log.insulin_u_per_min) - 1)
+        dosing = ticks[: max(len(ticks) - log.ticks(_HORIZON_MIN), 1)]
+        strengths = ensemble.strengths * np.exp(self.course.drift[dosing].mean())
+        strengths[1] = max(strengths[0], self.reference_mgdl_per_u / self.sensitivity_mgdl_per_u)
+        # The volume only turns a mass of glucose into mg/dL, so dividing it scales every effect exactly.
+        parameters = ensemble.parameters.copy()
+        parameters[:, VOLUME] /= strengths
+        appearance = ensemble.appearance[:, ticks]
+        if carbs_g is not None or absorption != 1.0:
+            appearance = appearance + self._other_meals(start, stop, carbs_g, absorption) / strengths[:, None]
+        return Bodies(
+            parameters=parameters,
+            states=ensemble.states[ticks[0]].astype(float),
+            appearance=half_minutes(appearance, log.tick_min),
+            background_u_per_min=log.long_acting_u_per_min[ticks].reshape(stop - start, -1).mean(1),
+        )
+
+    def _other_meals(self, start: int, stop: int, carbs_g: Array | None, absorption: float) -> Array:
+        """How much more glucose appears in each tick than with the recorded meals."""
+        log, step_min = self.log, self.episode.step_min
+        first = max(start - TAIL_MIN // step_min, 0)
+        recorded = np.nan_to_num(self.episode.carbs_g[first:stop])
+        recorded = np.pad(recorded, (0, stop - first - len(recorded)))
+        changed, speeds = recorded.copy(), np.ones(stop - first)
+        speeds[start - first :] = absorption
+        if carbs_g is not None:
+            changed[start - first :] = np.nan_to_num(carbs_g)
+        minutes, gut = np.arange(stop - first) * step_min, guts(self.solution.traits.mean)
+        before, after = (
+            absorb(np.column_stack([minutes, grams, speed]), gut, len(minutes) * log.step_ticks, log.tick_min)
+            for grams, speed in ((recorded, np.ones_like(speeds)), (changed, speeds))
+        )
+        return (after - before)[(start - first) * log.step_ticks :]
+
+
+def fit_twin(episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> Twin:
+    """Fit a twin, or raise `Unanswerable` where the recording cannot carry a what-if anywhere."""
+    log = read_log(episode)
+    belief = prior(log.daily_insulin_u, episode.weight_kg)
+    solution, course = fit_history(log, belief, progress or (lambda _: None))
+    return Twin(episode, log, solution, course, draw_ensemble(log, solution, course))

@@ -1,0 +1,44 @@
+"""The fit of a whole recording: traits from its best days, then the events of every day."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from itertools import count, pairwise
+
+import numpy as np
+
+from otherwise.engine.worlds.glucose.twin.log import Log
+from otherwise.engine.worlds.glucose.twin.segment import SEGMENT_MIN, Course, Segment
+from otherwise.engine.worlds.glucose.twin.solver import Solution, solve, solve_events
+from otherwise.engine.worlds.glucose.twin.traits import Belief
+
+_TRAIT_SEGMENTS = 7  # more days than these barely move the traits
+_TRAIT_ROUNDS, _EVENT_ROUNDS = 16, 5
+
+
+def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> tuple[Solution, Course]:
+    """The solution, and the fitted course over every tick of the log."""
+    pieces = int(np.ceil((log.last - log.first) / log.ticks(SEGMENT_MIN) - 0.01))
+    cuts = np.linspace(log.first, log.last, pieces + 1).astype(int)
+    usable = np.add.reduceat(np.isfinite(log.readings_mgdl) & log.insulin_known, cuts[:-1], dtype=int)
+    good = np.flatnonzero(usable >= 0.6 * usable.max())
+    chosen = good[np.unique(np.linspace(0, len(good) - 1, _TRAIT_SEGMENTS).round().astype(int))]
+    bounds = list(pairwise([*cuts[:-1], len(log.readings_mgdl)]))
+    work = _TRAIT_ROUNDS * len(chosen) + _EVENT_ROUNDS * pieces
+
+    segments = {piece: Segment(log, *bounds[piece]) for piece in chosen}
+    rounds = count(len(chosen), len(chosen))
+    solution = solve(list(segments.values()), prior, _TRAIT_ROUNDS, lambda: progress(next(rounds) / work))
+    solved = dict(zip(chosen, solution.events, strict=True))
+
+    whole = Course(*np.zeros((len(fields(Course)), len(log.readings_mgdl))))
+    for piece, (start, stop) in enumerate(bounds):
+        segment = segments.get(piece) or Segment(log, start, stop)
+        events = solved[piece] if piece in solved else solve_events(segment, solution, _EVENT_ROUNDS)
+        course = segment.course(solution.traits.mean, events)
+        start, offset = start if piece else 0, segment.span.start
+        for field in fields(Course):
+            getattr(whole, field.name)[start:stop] = getattr(course, field.name)[
+                start - offset : stop - offset
+            ]
+        progress(1 - _EVENT_ROUNDS * (pieces - 1 - piece) / work)
+    return solution, whole

@@ -1,0 +1,134 @@
+"""A recording as the fit needs it: on ticks of at most five minutes, with nothing left blank but readings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.errors import Unanswerable
+
+DAY_MIN = 1440
+LEAD_IN_MIN = 360  # before the first row, so that the fit can find what was already on board
+TAIL_MIN = 720  # after the last row, to cover a what-if's horizon
+FEWEST_HOURS = 6
+SENSOR_FLOOR_MGDL, SENSOR_CEILING_MGDL = 40.0, 400.0
+SAME_MEAL_MIN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Every array has one item a tick, from the lead-in to the end of the tail."""
+
+    tick_min: int
+    step_ticks: int
+    first: int  # the tick of the episode's row 0
+    last: int  # the first tick after its rows
+    readings_mgdl: Array  # at the tick's start; NaN where there is none, or it is off the sensor's scale
+    insulin_u_per_min: Array  # long-acting included, and the usual basal where unknown
+    long_acting_u_per_min: Array
+    insulin_known: NDArray[np.bool_]
+    bolus_u: Array
+    carbs_g: Array  # entries close together are one meal
+    basal_u_per_min: float  # the mean, long-acting included
+    daily_insulin_u: float
+
+    def tick(self, step: int) -> int:
+        return self.first + step * self.step_ticks
+
+    def ticks(self, minutes: float) -> int:
+        return round(minutes / self.tick_min)
+
+
+def read_log(episode: GlucoseEpisode) -> Log:
+    _require_enough(episode)
+    tick_min = max(minutes for minutes in range(1, 6) if episode.step_min % minutes == 0)
+    step_ticks = episode.step_min // tick_min
+    first = LEAD_IN_MIN // tick_min
+    last = first + episode.steps * step_ticks
+
+    def held(rates: Array, outside: float) -> Array:
+        return np.pad(np.repeat(rates, step_ticks), (first, TAIL_MIN // tick_min), constant_values=outside)
+
+    def placed(amounts: Array, between: float = 0.0, offset: int = step_ticks // 2) -> Array:
+        ticks = np.full(last + TAIL_MIN // tick_min, between)
+        ticks[first + offset : last : step_ticks] = amounts
+        return ticks
+
+    doses = held(episode.doses_u_per_min, np.nan)
+    known = np.isfinite(doses)
+    pump = episode.basal_u_per_h[np.isfinite(episode.basal_u_per_h)] / 60
+    pump = pump if len(pump) else np.zeros(1)
+    pens = np.zeros(episode.steps) if episode.long_acting_u is None else np.nan_to_num(episode.long_acting_u)
+    release = _release(placed(pens), tick_min)
+    basal = float(pump.mean() + release.mean())
+    return Log(
+        tick_min=tick_min,
+        step_ticks=step_ticks,
+        first=first,
+        last=last,
+        readings_mgdl=placed(_on_scale(episode.sensor_mgdl), np.nan, 0),
+        insulin_u_per_min=np.where(known, doses, np.median(pump)) + release,
+        long_acting_u_per_min=release,
+        insulin_known=known,
+        bolus_u=placed(np.nan_to_num(episode.bolus_u)),
+        carbs_g=gathered(placed(np.nan_to_num(episode.carbs_g)), SAME_MEAL_MIN // tick_min),
+        basal_u_per_min=basal,
+        daily_insulin_u=_daily_insulin_u(episode, basal * DAY_MIN),
+    )
+
+
+def gathered(amounts: Array, ticks: int) -> Array:
+    """Each amount added to an earlier one that lies at most `ticks` before it."""
+    result, lead = np.zeros_like(amounts), -ticks - 1
+    for tick in np.flatnonzero(amounts > 0):
+        if tick - lead > ticks:
+            lead = tick
+        result[lead] += amounts[tick]
+    return result
+
+
+def _require_enough(episode: GlucoseEpisode) -> None:
+    if not (np.nansum(episode.bolus_u) > 0 or np.nansum(episode.basal_u_per_h) > 0):
+        raise Unanswerable(
+            "The recording holds no rapid insulin, so there is no dose to change. "
+            "Add the pump's or the pen's file."
+        )
+    usable = np.isfinite(episode.sensor_mgdl) & np.isfinite(episode.doses_u_per_min)
+    hours = len(np.unique(np.flatnonzero(usable) * episode.step_min // 15)) / 4
+    if hours < FEWEST_HOURS:
+        raise Unanswerable(
+            f"Glucose, basal and boluses are known together for {hours:g} h, and a twin needs at least "
+            f"{FEWEST_HOURS} h. Add a longer export, or the pump's file for the same days."
+        )
+
+
+def _on_scale(readings: Array) -> Array:
+    """A sensor repeats its limit for anything beyond it."""
+    ceiling = max(SENSOR_CEILING_MGDL, np.nanmax(readings))
+    return np.where((readings > SENSOR_FLOOR_MGDL) & (readings < ceiling), readings, np.nan)
+
+
+def _release(injected_u: Array, tick_min: int) -> Array:
+    """Long-acting insulin (U/min): even over a day. Days with no logged dose get the usual one."""
+    if not injected_u.any():
+        return injected_u
+    day, ramp = DAY_MIN // tick_min, 240 // tick_min
+
+    def trailing(values: Array, ticks: int) -> Array:
+        total = np.concatenate([np.zeros(ticks), np.cumsum(values)])
+        return total[ticks:] - total[:-ticks]
+
+    rate = trailing(injected_u, day) / DAY_MIN
+    covered = rate > 1e-9
+    usual = np.median(rate[covered])
+    return usual + trailing(np.where(covered, rate - usual, 0.0), ramp) / ramp
+
+
+def _daily_insulin_u(episode: GlucoseEpisode, basal_u: float) -> float:
+    """Days on which no bolus was logged do not count; a missing basal is taken to match the boluses."""
+    boluses = episode.bolus_u[np.isfinite(episode.bolus_u)]
+    day = np.arange(len(boluses)) * episode.step_min // DAY_MIN
+    logged = np.bincount(day, boluses)[day] > 0
+    bolus_u = boluses.sum() / max(logged.sum() * episode.step_min / DAY_MIN, 1.0)
+    return float(bolus_u + (basal_u or bolus_u))
