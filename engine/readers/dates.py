@@ -29,24 +29,22 @@ class AmbiguousDates(InputError):
         self.example, self.day_first, self.month_first = example, day_first, month_first
 
 
-def read_times(text: pd.Series, name: str, day_first: bool | None = None) -> pd.DataFrame:
-    """Column `at` is UTC where the text gives a zone, and `offset` is then that zone's lead; else NaT."""
+def read_times(text: pd.Series, where: str, day_first: bool | None = None) -> pd.DataFrame:
+    """`at` is in UTC where the text gives a zone, as `utc` says; `offset` is the zone's lead, if written."""
     times = _plain_iso(text)
     if times is None:
         counted = len(text) and text.str.fullmatch(r"[0-9]{5,13}([.,][0-9]+)?").all()
-        times = _counted(text) if counted else _spelled(text, name, day_first)
+        times = _counted(text) if counted else _spelled(text, where, day_first)
     wrong = ~times["at"].between(EARLIEST, LATEST)
     if wrong.any():
         line = wrong.idxmax()
-        raise InputError(
-            f'{name}, line {line}: "{text[line].strip()[:40]}" is not a date with a time of day.'
-        )
+        raise InputError(f'{where} {line}: "{text[line].strip()[:40]}" is not a date with a time of day.')
     return times
 
 
-def _frame(at: pd.Series, offset: pd.Series | None = None) -> pd.DataFrame:
+def _frame(at: pd.Series, utc: bool = False, offset: pd.Series | None = None) -> pd.DataFrame:
     lead = np.full(len(at), "NaT", "m8[s]") if offset is None else offset.astype("m8[s]")
-    return pd.DataFrame({"at": at.dt.round("s").astype("M8[s]"), "offset": lead})
+    return pd.DataFrame({"at": at.dt.round("s").astype("M8[s]"), "utc": utc, "offset": lead})
 
 
 def _plain_iso(text: pd.Series) -> pd.DataFrame | None:
@@ -63,14 +61,14 @@ def _counted(text: pd.Series) -> pd.DataFrame:
     if count.max() < 1e5:
         return _frame(pd.Timestamp("1899-12-30") + _seconds(count * 86_400))
     seconds = count.where(count < 1e10, count / 1000).where(count > 1e8)
-    return _frame(pd.Timestamp(0, unit="s") + _seconds(seconds), _seconds(seconds * 0))
+    return _frame(pd.Timestamp(0, unit="s") + _seconds(seconds), utc=True)
 
 
 def _seconds(count: pd.Series) -> pd.Series:
     return count.round().astype("m8[s]")
 
 
-def _spelled(text: pd.Series, name: str, day_first: bool | None) -> pd.DataFrame:
+def _spelled(text: pd.Series, where: str, day_first: bool | None) -> pd.DataFrame:
     # Spreadsheets write midnight as the date alone.
     timed = text.str.contains(r":|\d[ T]\d\d?[.h]\d\d")
     parts = pc.extract_regex(pa.array(text.where(timed, text + " 0:00") if timed.any() else text), MOMENT)
@@ -85,24 +83,24 @@ def _spelled(text: pd.Series, name: str, day_first: bool | None) -> pd.DataFrame
     possible = (hour <= np.where(half == "", 24, 12)) & (minute < 60) & (second <= 60)
     hour = hour.where(half == "", hour % 12 + 12 * (half == "p"))
     second += ("0." + part("fraction")).astype("float64[pyarrow]").astype(float)
-    clock = _dates(part("date"), name, day_first) + _seconds(
+    clock = _dates(part("date"), where, day_first) + _seconds(
         (hour * 3600 + minute * 60 + second).where(possible)
     )
     lead = (number("zone_hour") * 3600 + number("zone_minute") * 60) * np.where(part("sign") == "-", -1, 1)
     zoned = (part("zone") != "") | (part("sign") != "")
     if zoned.any() and (bare := ~zoned & clock.notna()).any():
-        raise InputError(f"{name}, line {bare.idxmax()}: this time has no time zone, though others have one.")
-    return _frame(clock - _seconds(lead), _seconds(lead.where(zoned)))
+        raise InputError(f"{where} {bare.idxmax()}: this time has no time zone, though others have one.")
+    return _frame(clock - _seconds(lead), zoned.any(), _seconds(lead.where(part("sign") != "")))
 
 
-def _dates(text: pd.Series, name: str, day_first: bool | None) -> pd.Series:
+def _dates(text: pd.Series, where: str, day_first: bool | None) -> pd.Series:
     spellings = text.drop_duplicates()
     if len(spellings) > MOST_DATES:
-        raise InputError(f"{name}: holds more than {MOST_DATES:,} different dates.")
+        raise InputError(f"{where} {spellings.index[MOST_DATES]}: more than {MOST_DATES:,} different dates.")
     numeric = spellings.str.extract(YEAR_LAST).dropna().astype(int)
     dates = spellings.drop(numeric.index).map(_named_date).astype("M8[s]")
     if len(numeric):
-        dates = pd.concat([dates, _ordered(numeric, spellings, name, day_first)])
+        dates = pd.concat([dates, _ordered(numeric, spellings, where, day_first)])
     return pd.Series(dates[spellings.index].to_numpy()[pd.Index(spellings).get_indexer(text)], text.index)
 
 
@@ -114,8 +112,8 @@ def _named_date(spelling: str) -> datetime | None:
     return None
 
 
-def _ordered(numeric: pd.DataFrame, spellings: pd.Series, name: str, day_first: bool | None) -> pd.Series:
-    """Day or month first: whichever is possible, else as told, else the one in which days follow each other."""
+def _ordered(numeric: pd.DataFrame, spellings: pd.Series, where: str, day_first: bool | None) -> pd.Series:
+    """Day or month first: whichever is possible, else as told, else the one with days in a row."""
     first, second, year = numeric[0], numeric[1], numeric[2]
     year = year.where(year >= 100, year + np.where(year > 60, 1900, 2000))
     by_day, by_month = (
@@ -132,7 +130,7 @@ def _ordered(numeric: pd.DataFrame, spellings: pd.Series, name: str, day_first: 
     line = (by_day != by_month).idxmax()
     one, other = (f"{dates[line].day} {dates[line]:%B %Y}" for dates in (by_day, by_month))
     raise AmbiguousDates(
-        f'{name}, line {line}: "{spellings[line]}" could be {one} or {other}. '
+        f'{where} {line}: "{spellings[line]}" could be {one} or {other}. '
         "Say which with --day-first or --month-first.",
         spellings[line],
         one,

@@ -2,7 +2,8 @@
 
 from otherwise.engine.episode import Recording
 from otherwise.engine.errors import InputError
-from otherwise.engine.readers import lander_table, simglucose
+from otherwise.engine.readers.glucose import simglucose
+from otherwise.engine.readers.lander import table as lander_table
 from otherwise.engine.readers.sheet import read_sheets
 from otherwise.engine.readers.sources import Source, gather
 

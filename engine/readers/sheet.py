@@ -34,6 +34,12 @@ class Sheet:
     starts: NDArray[np.int64]
     widths: NDArray[np.int64]
     lines: NDArray[np.int64]
+    row_word: str = "line"
+
+    @property
+    def where(self) -> str:
+        """The start of a place in a message; the row's number follows."""
+        return f"{self.name}, {self.row_word}"
 
     def __len__(self) -> int:
         return len(self.lines)

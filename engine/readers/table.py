@@ -76,7 +76,7 @@ class Table:
         text = self.text(columns[0])
         for column in columns[1:]:
             text = text.str.replace(" 00:00:00", "") + " " + self.text(column)
-        return read_times(text, self.name, day_first)
+        return read_times(text, self.body.where, day_first)
 
     def refuse(self, wrong: pd.Series, column: str | int, cause: str) -> None:
         """Stops at the first line where `wrong` holds."""
@@ -84,7 +84,7 @@ class Table:
             line = wrong.idxmax()
             cell = self.text(column)[line]
             value = f'"{cell[:40]}"' if cell else "an empty cell"
-            raise InputError(f"{self.name}, line {line}: {value} under {self.title(column)} {cause}.")
+            raise InputError(f"{self.body.where} {line}: {value} under {self.title(column)} {cause}.")
 
     def require(self, columns: Sequence[str]) -> None:
         if missing := [column for column in columns if not self.has(key(column))]:

@@ -1,4 +1,4 @@
-"""What the lander's readers share: the checks on an episode, the receipt, and what to tell users to record."""
+"""What the lander's readers share: an episode's checks, the receipt, and advice on what to record."""
 
 from collections.abc import Sequence
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from otherwise.engine.episode import LanderEpisode, Recording
 from otherwise.engine.errors import InputError
-from otherwise.engine.readers import flights
+from otherwise.engine.readers.lander import flights
 from otherwise.engine.readers.sheet import Sheet, key
 from otherwise.engine.readers.table import Table, find_table
 

@@ -1,0 +1,1 @@
+"""Readers of lander episodes, a file a format."""

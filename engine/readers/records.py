@@ -1,0 +1,66 @@
+"""JSON files as lists of records, and records as a table, so that one reader serves JSON and CSV."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from otherwise.engine.errors import InputError
+from otherwise.engine.readers import limits
+from otherwise.engine.readers.sheet import key, sheet_of
+from otherwise.engine.readers.sources import File
+from otherwise.engine.readers.table import Table
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Records:
+    name: str
+    items: list[Record]
+
+    def have(self, *fields: str) -> bool:
+        return any(all(field in record for field in fields) for record in self.items)
+
+    def table(self, fields: Sequence[str]) -> Table:
+        rows = ([_text(record.get(field)) for field in fields] for record in self.items)
+        sheet = replace(sheet_of(self.name, enumerate(rows, 1)), row_word="record")
+        return Table(fields, sheet, [key(field) for field in fields])
+
+
+def is_json(file: File) -> bool:
+    return re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{\]]|\{\s*["}])', file.content[:4096]) is not None
+
+
+def read_records(file: File) -> Records:
+    """An array of objects, the arrays that an object wraps, or else the object itself."""
+    count = file.content.count
+    if count(b"{") + count(b"[") > limits.ROWS or count(b",") > limits.CELLS // 4:
+        raise InputError(
+            f"{file.name}: JSON may have at most {limits.ROWS:,} objects and {limits.CELLS // 4:,} values."
+        )
+    top = parse_json(file.text, file.name)
+    if isinstance(top, dict):
+        top = [item for value in top.values() if isinstance(value, list) for item in value] + [top]
+    return Records(file.name, [item for item in top if isinstance(item, dict)])
+
+
+def parse_json(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {error.lineno}, column {error.colno}: the JSON is broken or cut short."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(
+            f"{name}: the JSON is nested too deeply, or has a number that is too long."
+        ) from error
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else repr(value)
+    return text if text.isascii() else ascii(text)
