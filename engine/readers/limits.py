@@ -5,6 +5,7 @@ MEGABYTE = 2**20
 BYTES = 200 * MEGABYTE  # of all the files of a recording together, once unpacked
 FILES = 2_000
 ROWS = 2_000_000  # of a table, or steps of a dataset
+EPISODES = 20_000
 CELLS = 40_000_000
 COLUMNS = 1_000
 DAYS = 3_660  # from the first glucose reading to the last

@@ -44,7 +44,7 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Sheet":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Sheet":
         return replace(self, starts=self.starts[rows], widths=self.widths[rows], lines=self.lines[rows])
 
     def row(self, number: int) -> list[str]:
@@ -135,7 +135,9 @@ def _workbook(file: File) -> list[Sheet]:
                 f"{file.name}, sheet {title}" if len(book.sheet_names) > 1 else file.name,
                 (
                     (line, [str(cell) for cell in row])
-                    for line, row in enumerate(book.get_sheet_by_name(title).to_python(False), 1)
+                    for line, row in enumerate(
+                        book.get_sheet_by_name(title, load_merged_cells=False).to_python(False), 1
+                    )
                 ),
             )
             for title in book.sheet_names

@@ -35,6 +35,10 @@ class Table:
     def __getitem__(self, rows: pd.Series) -> "Table":
         return replace(self, body=self.body[rows.to_numpy(bool)])
 
+    def at(self, lines: pd.Index) -> "Table":
+        """These lines, in this order."""
+        return replace(self, body=self.body[np.searchsorted(self.body.lines, lines)])
+
     def position(self, column: str | int) -> int | None:
         if isinstance(column, int):
             return column
@@ -63,6 +67,13 @@ class Table:
             wrong = numbers.isna() if required else numbers.isna() & ~text.str.fullmatch(BLANK)
             self.refuse(wrong, column, "is not a number")
         return numbers
+
+    def flags(self, column: str | int) -> pd.Series:
+        """1 for true, 0 for false, NaN where blank."""
+        words = self.words(column)
+        flags = to_numbers(words.replace({"true": "1", "yes": "1", "false": "0", "no": "0"}))
+        self.refuse((words != "") & ~flags.isin([0, 1]), column, "is neither true nor false")
+        return flags
 
     def whole_numbers(self, column: str | int) -> pd.Series:
         """The digits as text, so that none is lost; empty where blank."""

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from otherwise.engine.episode import Array, GlucoseEpisode, Receipt, Recording
+from otherwise.engine.readers.glucose import receipt
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table
 
@@ -40,9 +41,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
         "basal_u": float(np.nansum(basal) * step_min),
         "carbs_g": float(np.nansum(episode.carbs_g)),
     }
-    first, last = pd.DatetimeIndex(episode.times[[0, -1]])
-    facts = {"Period": f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}", "Step": f"{step_min} min"}
-    return Recording((episode,), Receipt("simglucose results", totals, facts))
+    return Recording((episode,), Receipt("simglucose results", totals, receipt.facts(episode)))
 
 
 def _step_min(table: Table, at: pd.Series) -> int:

@@ -1,12 +1,12 @@
 """The plain lander table: a row a step, with the observation before the action."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from otherwise.engine.episode import LanderEpisode, Recording
-from otherwise.engine.errors import InputError
+from otherwise.engine.episode import Recording
+from otherwise.engine.readers import limits
 from otherwise.engine.readers.lander import flights
 from otherwise.engine.readers.sheet import Sheet, key
 from otherwise.engine.readers.table import Table, find_table
@@ -26,51 +26,41 @@ def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
     if table.has("action") and not table.has("main"):
         raise flights.discrete(sheet.name)
     table.require(["step", *OBSERVATION, *ACTION, "reward"])
-    observations, actions = (
-        np.column_stack([table.numbers(key(column), required=True) for column in columns]).astype(np.float32)
-        for columns in (OBSERVATION, ACTION)
-    )
-    rewards = table.numbers("reward", required=True).to_numpy()
+    columns = [
+        table.numbers(key(name), required=True).to_numpy() for name in (*OBSERVATION, *ACTION, "reward")
+    ]
+    steps = np.column_stack(columns)
     starts = _starts(table)
-    settings = _settings(table, starts)
     episodes = []
-    for (start, end), (line, setting) in zip(pairwise([*starts, len(table)]), settings.items(), strict=True):
-        rows = slice(start, end)
-        episode = LanderEpisode(
-            sheet.name,
-            observations=observations[rows],
-            actions=actions[rows],
-            rewards=rewards[rows],
-            **setting,
-        )
-        episodes.append(flights.checked(episode, f"{sheet.name}, episode from line {line}"))
-    return flights.recording("Lander table", episodes)
+    for (start, end), given in zip(pairwise([*starts, len(table)]), _settings(table, starts), strict=True):
+        place = f"{sheet.name}, episode from line {table.body.lines[start]}"
+        rows = steps[start:end]
+        world = {"seed": flights.seed(given["seed"], place), **flights.settings(given, place)}
+        episodes.append(flights.episode(sheet.name, place, rows[:, :8], rows[:, 8:10], rows[:, 10], **world))
+    return flights.recording("Lander table", episodes, world_is_known=table.has("gravity"))
 
 
 def _starts(table: Table) -> list[int]:
     step = table.numbers("step", required=True)
     follows = step == step.shift(fill_value=-1) + 1
     table.refuse((step != 0) & ~follows, "step", "neither starts an episode at 0 nor follows the row before")
-    return np.flatnonzero(step == 0).tolist()
+    starts = np.flatnonzero(step == 0).tolist()
+    if len(starts) > limits.EPISODES:
+        raise flights.too_long(table.name)
+    return starts
 
 
-def _settings(table: Table, starts: list[int]) -> dict[int, dict]:
-    """Each episode's seed and world, by its first line. Later rows may repeat them or leave them blank."""
-    wind = table.words("enablewind").replace({"true": "1", "false": "0", "1.0": "1", "0.0": "0", "": None})
-    table.refuse(wind.notna() & ~wind.isin(["0", "1"]), "enablewind", "is neither true nor false")
+def _settings(table: Table, starts: list[int]) -> list[dict[str, Any]]:
+    """Each episode's seed and world. Rows after its first may repeat them or leave them blank."""
     seeds = table.whole_numbers("seed")
-    columns = {"seed": seeds.mask(seeds == ""), "enable_wind": wind}
-    columns |= {name: table.numbers(key(name)) for name in ("gravity", "wind_power", "turbulence_power")}
+    columns = {"seed": seeds.mask(seeds == "")}
+    for name in filter(lambda name: table.has(key(name)), flights.WORLD):
+        columns[name] = table.flags(key(name)) if name == "enable_wind" else table.numbers(key(name))
+    if "gravity" in columns:
+        table.refuse(columns["gravity"].iloc[starts].isna(), "gravity", "is not a number")
     first_row = np.repeat(starts, np.diff([*starts, len(table)]))
     for name, values in columns.items():
-        at_start = pd.Series(values.array[first_row], values.index)
-        table.refuse(values.notna() & (values != at_start), key(name), "differs from the episode's first row")
-    if table.has("gravity") and (blank := columns["gravity"].iloc[starts].isna()).any():
-        raise InputError(f"{table.name}, line {blank.idxmax()}: the gravity is missing.")
-    kinds = {"seed": int, "enable_wind": lambda flag: flag == "1"}
-    given = pd.DataFrame({name: values.iloc[starts] for name, values in columns.items()}).to_dict("index")
-    return {
-        line: {"seed": None, "gravity": flights.USUAL_GRAVITY}
-        | {name: kinds.get(name, float)(value) for name, value in row.items() if pd.notna(value)}
-        for line, row in given.items()
-    }
+        changed = values.notna() & (values != values.array[first_row])
+        table.refuse(changed, key(name), "differs from the episode's first row")
+    firsts = [values.iloc[starts].to_numpy(object, na_value=None) for values in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*firsts, strict=True)]

@@ -1,0 +1,114 @@
+"""What a device's reader collects: dated entries in common units, and the rows it left out."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, auto
+
+import numpy as np
+import pandas as pd
+
+from otherwise.engine.episode import MGDL_PER_MMOL
+from otherwise.engine.errors import InputError
+from otherwise.engine.readers.glucose.schedule import Profile, Switch
+from otherwise.engine.readers.table import BLANK, Table, to_numbers
+
+LOW_MGDL, HIGH_MGDL = 40.0, 400.0
+LOW = r"lo|low|<.*|niedrig|tief|bas|basse|baj[oa]|bass[oa]|baix[oa]|laag|l.g|lavt?|matala|niski"
+HIGH = r"hi|high|>.*|hoch|haute?|.lev.e?|alt[oa]|hoog|h.g|h.[jy]t?|korkea|wysoki"
+GLUCOSE_UNIT = r".*(mgdl|mmoll?)"
+LONG_ACTING = (
+    r"long|lang|l.ngv|lent[ae]|depot|basal|pitk|lantus|levemir|tresiba|toujeo|aglar|semglee|glargin|detemir"
+    r"|degludec"
+)
+RAPID = (
+    r"fast|r.pid|schnell|kurz|snel|snabb|hurtig|nopea|bolus|short|malog|novolog|fiasp|apidra|lyumjev|lispro"
+)
+
+
+class Kind(IntEnum):
+    GLUCOSE = auto()  # mg/dL
+    BOLUS = auto()  # U, over `minutes` if extended
+    CARBS = auto()  # g
+    LONG_ACTING = auto()  # U
+    RATE = auto()  # U/h, for `minutes` or until the next one
+    TEMP = auto()  # U/h in place of the rate, for `minutes` or until the next temp
+    TEMP_FACTOR = auto()  # the same, as a multiple of the rate
+    SUSPENDED = auto()  # 1 or 0, for `minutes` or until the next one
+    BASAL_PULSE = auto()  # U of automatic basal
+    BASAL_OF_DAY = auto()  # U of automatic basal, at unknown times within `minutes`
+    SENSITIVITY = auto()  # mg/dL a unit
+
+
+@dataclass
+class Log:
+    format: str
+    entries: list[pd.DataFrame] = field(default_factory=list)
+    left_out: list[pd.DataFrame] = field(default_factory=list)
+    units: set[str] = field(default_factory=set)
+    profiles: list[Profile] = field(default_factory=list)
+    switches: list[Switch] = field(default_factory=list)
+    step_min: int | None = None  # where the rows already are a grid
+    weight_kg: float | None = None
+    closed_loop: bool = False
+    mislabelled: bool = False  # its columns hold other things than they say
+
+    def add(
+        self,
+        kind: Kind,
+        table: Table,
+        times: pd.DataFrame,
+        values: pd.Series,
+        minutes: pd.Series | float = np.nan,
+        tag: pd.Series | str = "",
+    ) -> None:
+        """An entry for each line in `values`; NaN there is an amount that is unknown.
+
+        Entries that agree in time, value and `tag` are repeats of each other.
+        """
+        if values.empty:
+            return
+        entries = times.loc[values.index].assign(
+            kind=kind.value, value=values.astype(float), minutes=minutes, tag=tag, where=table.body.where
+        )
+        steps = entries["at"].diff().dt.total_seconds()
+        newest_first = (steps < 0).sum() > (steps > 0).sum()
+        self.entries.append((entries[::-1] if newest_first else entries).reset_index(names="line"))
+
+    def add_glucose(
+        self, table: Table, times: pd.DataFrame, column: str | int, mmol: bool | None = None
+    ) -> None:
+        """The column's readings. Unless told, the unit is the one in its name."""
+        mmol = "mmol" in table.title(column).lower() if mmol is None else mmol
+        text = table.words(column)
+        mgdl = to_numbers(text) * (MGDL_PER_MMOL if mmol else 1)
+        if mgdl.count() and not 25 < mgdl.median() < 700 and mgdl.nunique() > 2:
+            raise InputError(
+                f"{table.name}: the values under {table.title(column)} are around "
+                f"{to_numbers(text).median():.3g}, which is not glucose in {'mmol/L' if mmol else 'mg/dL'}."
+            )
+        # Glooko, and studies made from it, write 0.1 mmol/L for Low and 111.1 for High.
+        mgdl = mgdl.mask(text.str.fullmatch(LOW) | mgdl.between(1, 2), LOW_MGDL)
+        mgdl = mgdl.mask(text.str.fullmatch(HIGH) | mgdl.between(2000, 2002), HIGH_MGDL)
+        table.refuse(mgdl.isna() & ~text.str.fullmatch(BLANK), column, "is not a glucose value")
+        if mgdl.count():
+            self.units.add("mmol/L" if mmol else "mg/dL")
+        self.add(Kind.GLUCOSE, table, times, mgdl if self.step_min else mgdl.dropna())
+
+    def add_injections(self, table: Table, times: pd.DataFrame, units: pd.Series, insulin: pd.Series) -> None:
+        """Pen doses, told apart by the words in `insulin`."""
+        insulin = insulin[units.index]
+        long = insulin.str.contains(LONG_ACTING)
+        unnamed = ~long & ~insulin.str.contains(RAPID)
+        self.add(Kind.LONG_ACTING, table, times, units[long])
+        self.add(Kind.BOLUS, table, times, units.mask(unnamed)[~long])
+        self.leave_out(table, unnamed, "a dose that is not marked as rapid or long-acting")
+
+    def only_glucose(self) -> "Log":
+        kept = [part for part in self.entries if part["kind"].iloc[0] == Kind.GLUCOSE]
+        rest = [part[["where", "line"]] for part in self.entries if part["kind"].iloc[0] != Kind.GLUCOSE]
+        dropped = [rows.assign(reason="from an export whose columns are not as labelled") for rows in rest]
+        return replace(self, entries=kept, left_out=self.left_out + dropped)
+
+    def leave_out(self, table: Table, rows: pd.Series, reason: str) -> None:
+        if rows.any():
+            lines = rows.index[rows.to_numpy(bool)]
+            self.left_out.append(pd.DataFrame({"where": table.body.where, "line": lines, "reason": reason}))
