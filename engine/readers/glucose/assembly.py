@@ -152,7 +152,7 @@ def _total(entries: pd.DataFrame) -> float | None:
 def _basal_total(
     entries: pd.DataFrame, basal: Basal, span: tuple[float, float], logged: tuple[float, float] | None
 ) -> float | None:
-    """None where no total can be defended: a damaged column, mere fragments, or a schedule without its temps."""
+    """None for a damaged column, for mere fragments, and for a schedule without its temps."""
     if entries["impossible"][entries["kind"].isin(PUMP)].mean() > 0.01:
         return None
     if logged and (logged[0] > span[0] or logged[1] < span[1]):

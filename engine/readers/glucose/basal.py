@@ -69,7 +69,7 @@ def delivered(
 
 
 def _spans(entries: pd.DataFrame) -> pd.DataFrame:
-    """Each entry ends after its minutes or at the next one. Of two at one moment the longer, then the later wins."""
+    """An entry ends after its minutes or at the next. At one moment the longer wins, then the later."""
     spans = entries.sort_values(["moment", "minutes"], kind="stable")
     following = spans["moment"].shift(-1)
     held = following.where(following - spans["moment"] <= LONGEST_HOLD, spans["moment"])

@@ -1,4 +1,4 @@
-"""Medtronic CareLink: sections for the pump and the sensor, each with its header, or the older single table."""
+"""Medtronic CareLink: sections for the pump and the sensor, or the older single table."""
 
 import numpy as np
 import pandas as pd

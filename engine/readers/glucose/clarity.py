@@ -26,7 +26,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     commonest = event[has_glucose & ~event.str.contains(CALIBRATION)].mode()[:1]
     reading = has_glucose & event.isin(["egv"] if (event == "egv").any() else commonest)
     log.leave_out(table, has_glucose & ~reading, "a calibration or an alert")
-    # Clarity sorts by the clock, which shuffles the hour that comes twice in autumn. The transmitter's count does not.
+    # Clarity sorts by the clock, which shuffles autumn's repeated hour; the transmitter's count does not.
     order = pd.DataFrame(
         {"hour": times["at"].dt.floor("h"), "count": to_numbers(table.text("transmittertime.*"))}
     )
