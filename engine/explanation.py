@@ -87,6 +87,7 @@ class Explanation:
             "format": FORMAT,
             "world": self.world,
             "found": self.found,
+            "better": self.found and self.answer.safe and self.gain > 0,
             "reason": self.reason,
             "summary": self.summary,
             "window": list(self.window),
@@ -101,6 +102,16 @@ class Explanation:
             "counterfactual": {name: to_list(series) for name, series in self.counterfactual.items()},
             **self.answer.details,
         }
+
+
+def unanswered(
+    episode: Episode, question: Question, window: Window, recorded: Arm, reason: str
+) -> Explanation:
+    """For data that cannot carry a what-if: the recording in both arms, and why."""
+    tail = {name: series[window[0] :] for name, series in recorded.items()}
+    return Explanation(
+        episode, question, window, recorded, Answer(0.0, 0.0, True, tail, (), ""), reason=reason
+    )
 
 
 def to_list(series: Array) -> list[Any]:

@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 
 from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode, Recording
 from otherwise.engine.errors import InputError
+from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.protocol import World
 
 WORLDS = {
@@ -27,3 +28,8 @@ def open_world(source: Source) -> World:
     if isinstance(source, GlucoseEpisode | LanderEpisode):
         return world_class(source.world)(source)
     return source
+
+
+def verify(explanation: Explanation) -> float:
+    """The largest difference between an explanation and its replay in the stock simulator."""
+    return open_world(explanation.episode).under(explanation.question.settings).verify(explanation)

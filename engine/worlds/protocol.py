@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from otherwise.engine.episode import Array
 from otherwise.engine.explanation import Answer, Arm, Explanation
@@ -99,6 +100,7 @@ class Scene(Protocol):
 class World(Protocol):
     """An episode, bound to the simulator that replays it."""
 
+    Settings: ClassVar[type[BaseModel]]  # what `under` takes
     signals: ClassVar[Signals]
     prices: ClassVar[tuple[float, float]]  # the range of lambda, in stakes for each unit of distance
     subjects: ClassVar[Sequence[str]]  # the patients or gravities that a policy trains on by default

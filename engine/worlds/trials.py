@@ -23,10 +23,11 @@ class Trials:
 
     def attempt(self, plans: Array) -> Rollout:
         """Play plans on the fast model, within the actuators' limits, and keep those worth keeping."""
-        scene = self.dynamics.scene
-        rollout = self.dynamics.play(scene.admit(plans))
+        return self.note(self.dynamics.play(self.dynamics.scene.admit(plans)))
+
+    def note(self, rollout: Rollout) -> Rollout:
         safe = rollout.margin >= 0
-        self.tempting |= bool(np.any(rollout.gain[~safe] >= scene.least_gain))
+        self.tempting |= bool(np.any(rollout.gain[~safe] >= self.dynamics.scene.least_gain))
         self.keep(rollout.plans[safe], rollout.distance[safe], rollout.gain[safe])
         return rollout
 

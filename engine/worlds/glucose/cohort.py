@@ -32,6 +32,10 @@ class Physiology:
         return np.array([self.table[f"x0_{number:2}"] for number in range(4, 14)])
 
     @property
+    def resting_mgdl(self) -> float:
+        return self.table["x0_13"] / self.table["Vg"]
+
+    @property
     def basal_u_per_min(self) -> float:
         return self.table["u2ss"] * self.table["BW"] / PMOL_PER_U
 

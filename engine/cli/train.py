@@ -1,0 +1,55 @@
+"""`otherwise train`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from otherwise import engine
+from otherwise.engine.cli.explain import AgentFile, Rules, Settings, parse_settings
+from otherwise.engine.cli.inspect import DayFirst
+from otherwise.engine.cli.output import AsJson, show
+
+
+def train(
+    world: Annotated[str, typer.Argument(metavar="WORLD", help="glucose or lander.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the policy in.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="Your own episodes.")
+    ] = None,
+    subjects: Annotated[
+        list[str] | None, typer.Option("--subject", help="A virtual patient or a gravity. Repeatable.")
+    ] = None,
+    rules: Rules = None,
+    seed: int = 0,
+    rounds: Annotated[int | None, typer.Option(help="How many windows to practise on.")] = None,
+    paper: Annotated[bool, typer.Option("--paper", help="The paper's settings in place of ours.")] = False,
+    agent: AgentFile = None,
+    settings: Settings = None,
+    day_first: DayFirst = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a counterfactual policy with TD3, on simulated episodes or on your own."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from otherwise.engine.counterfactual.recipe import PAPER_RECIPE
+    from otherwise.engine.worlds.settings import checked
+
+    chosen = {"seed": seed, "subjects": subjects, "rules": rules, "rounds": rounds}
+    chosen = {name: value for name, value in chosen.items() if value is not None}
+    base = (PAPER_RECIPE if paper else engine.Recipe()).model_dump()
+    recipe = checked(engine.Recipe, base | chosen | {"settings": parse_settings(settings, world)})
+    episodes = engine.load(*files, day_first=day_first).episodes if files else ()
+    pilot = engine.load_agent(agent, world) if agent else None
+    start = time.perf_counter()
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task(f"Training the {world} policy", total=recipe.rounds)
+        policy = engine.train(
+            world, recipe, episodes, pilot, lambda done, _: bar.update(task, completed=done)
+        )
+    policy.save(out)
+    seconds = time.perf_counter() - start
+    result = {"world": world, "out": str(out), "seconds": seconds, "training": policy.training}
+    show(result, f"Saved the policy in {out}, after {seconds:.0f} s.", as_json)

@@ -1,0 +1,97 @@
+"""A virtual patient's recording, and how the patient is recognised from a simglucose table."""
+
+import numpy as np
+
+from otherwise.engine.episode import Array
+from otherwise.engine.worlds.glucose.chart import Chart
+from otherwise.engine.worlds.glucose.cohort import Physiology, cohort
+from otherwise.engine.worlds.glucose.gut import digest
+from otherwise.engine.worlds.glucose.kernel import advance
+from otherwise.engine.worlds.glucose.patient import Bodies
+
+TOLERANCE_MGDL = 0.55  # lets a table through whose values were rounded to whole numbers
+CHECKPOINT_STEPS = 40
+MEAL_SHOWS_MIN = 90
+
+
+class VirtualPatient:
+    def __init__(self, physiology: Physiology, chart: Chart, meal_minute: Array) -> None:
+        """`meal_minute` says in which minute of each step its meal began."""
+        self.physiology, self.chart, self.meal_minute = physiology, chart, meal_minute
+        self.label = physiology.name
+        self._parameters, self._gut = physiology.parameters[None], physiology.gut
+        self._checkpoints = [(physiology.resting_state[None], np.zeros(6))]
+
+    def served_g(self, start: int, stop: int, carbs_g: Array | None = None) -> Array:
+        """The grams served in each minute."""
+        served = np.zeros((stop - start, self.chart.step_min))
+        grams = self.chart.carbs_g[start:stop] if carbs_g is None else carbs_g
+        served[np.arange(stop - start), self.meal_minute[start:stop]] = grams
+        return served.ravel()
+
+    def bodies(self, start: int, stop: int, carbs_g: Array | None = None, absorption: float = 1.0) -> Bodies:
+        state, stomach = self._at(start)
+        gut = np.concatenate([self._gut[:3] * absorption, self._gut[3:]])
+        appearance = digest(self.served_g(start, stop, carbs_g), gut, stomach)
+        return Bodies(self._parameters, state, appearance[None], np.zeros(stop - start))
+
+    def obstacle(self, start: int, stop: int) -> None:
+        return None
+
+    def error_mgdl(self, start: int, stop: int) -> float:
+        """The largest difference from the table over these steps."""
+        means = self._live(*self._at(start), start, stop)
+        return float(np.nanmax(np.abs(means - self.chart.glucose[start + 1 : stop + 1]), initial=0))
+
+    def time_meal(self, step: int) -> float:
+        """Keep the minute for this step's meal that matches the table best, and return its error."""
+        stop = min(step + MEAL_SHOWS_MIN // self.chart.step_min, self.chart.episode.steps)
+        del self._checkpoints[step // CHECKPOINT_STEPS + 1 :]
+        errors = []
+        for self.meal_minute[step] in range(self.chart.step_min):
+            errors.append(self.error_mgdl(step, stop))
+        self.meal_minute[step] = np.argmin(errors)
+        return min(errors)
+
+    def _live(self, state: Array, stomach: Array, start: int, stop: int) -> Array:
+        appearance = digest(self.served_g(start, stop), self._gut, stomach)[None]
+        doses = self.chart.doses[None, start:stop]
+        return advance(state, self._parameters, appearance, doses, self.chart.step_min, 0)[0][0]
+
+    def _at(self, step: int) -> tuple[Array, Array]:
+        """Copies of the body's and the stomach's state at the start of a step."""
+        reached = min(step // CHECKPOINT_STEPS, len(self._checkpoints) - 1)
+        state, stomach = (part.copy() for part in self._checkpoints[reached])
+        for start in range(reached * CHECKPOINT_STEPS, step, CHECKPOINT_STEPS):
+            self._live(state, stomach, start, min(start + CHECKPOINT_STEPS, step))
+            if start + CHECKPOINT_STEPS <= step:
+                self._checkpoints.append((state.copy(), stomach.copy()))
+        return state, stomach
+
+
+def recognise(chart: Chart) -> VirtualPatient | None:
+    """The stock patient who reproduces the table from their resting state, if there is one."""
+    if not chart.simulated:
+        return None
+    matches = []
+    for physiology in cohort().values():
+        if abs(physiology.resting_mgdl - chart.glucose[0]) <= TOLERANCE_MGDL:
+            patient = VirtualPatient(physiology, chart, np.zeros(len(chart.doses), int))
+            matches.append((_time_meals(patient), patient))
+    error, best = min(matches, key=lambda match: match[0], default=(np.inf, None))
+    return best if error <= TOLERANCE_MGDL else None
+
+
+def _time_meals(patient: VirtualPatient) -> float:
+    # The table does not say in which minute of a step a meal began. Meals that follow each other closely
+    # hide each other's timing, so they are gone over until none moves.
+    for _ in range(4):
+        before = patient.meal_minute.copy()
+        if any(
+            patient.time_meal(step) > 20 * TOLERANCE_MGDL for step in np.flatnonzero(patient.chart.carbs_g)
+        ):
+            return np.inf
+        error = patient.error_mgdl(0, patient.chart.episode.steps)
+        if error < 0.02 or np.array_equal(before, patient.meal_minute):
+            break
+    return error
