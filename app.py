@@ -3,6 +3,7 @@
 import streamlit as st
 
 st.set_page_config(page_title="Otherwise", page_icon=":material/alt_route:", layout="wide")
+st.session_state["navigated"] = True
 st.navigation(
     [
         st.Page("pages/home.py", title="Home", default=True),

@@ -69,6 +69,16 @@ class LanderEpisode:
 
 Episode = GlucoseEpisode | LanderEpisode
 
+TOTALS = {
+    "glucose_readings": "Glucose readings",
+    "mean_glucose_mgdl": "Mean glucose (mg/dL)",
+    "bolus_u": "Bolus (U)",
+    "basal_u": "Basal (U)",
+    "carbs_g": "Carbs (g)",
+    "episodes": "Episodes",
+    "steps": "Steps",
+}
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -78,6 +88,13 @@ class Receipt:
     totals: Mapping[str, float | int | None]  # the keys of `otherwise inspect`; None where not held
     facts: Mapping[str, str] = field(default_factory=dict)  # label -> text: period, units, gaps
     left_out: tuple[tuple[str, str], ...] = ()  # (place, reason)
+
+    @property
+    def labelled_totals(self) -> dict[str, str]:
+        return {
+            TOTALS[name]: "unknown" if total is None else f"{round(total, 2):,}"
+            for name, total in self.totals.items()
+        }
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The explanation file: what `--json` prints, plus all that is needed to reopen and verify it."""
 
 import json
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,7 +14,7 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import FORMAT, Answer, Arm, Explanation, Strip, to_list
 from otherwise.engine.files import write_atomically
 from otherwise.engine.question import Question, check_window
-from otherwise.engine.readers.sources import Source, read_file
+from otherwise.engine.readers.sources import File, Source, read_file
 from otherwise.engine.worlds.settings import first_fault
 
 _as_array = AfterValidator(lambda values: np.array(values, float))
@@ -137,6 +138,10 @@ def _listed(array: Any) -> Any:
 
 def save(explanation: Explanation, path: Path | str) -> None:
     write_atomically(Path(path), to_bytes(explanation))
+
+
+def is_explanation(file: File) -> bool:
+    return re.match(rb'\s*{\s*"format"\s*:\s*\d', file.content) is not None
 
 
 def reopen(source: Source) -> Explanation:

@@ -14,6 +14,7 @@ app.command()(explain.explain)
 app.command()(explain.whatif)
 app.command()(explain.verify)
 app.command()(train.train)
+app.command("compile")(dashboard.compile_kernels)
 app.command()(preferences.preferences)
 
 

@@ -1,7 +1,5 @@
-"""`otherwise` with no command."""
+"""`otherwise` with no command, and `otherwise compile`."""
 
-import os
-import sys
 from typing import Annotated
 
 import typer
@@ -15,6 +13,19 @@ def dashboard(
 ) -> None:
     """The smallest change of actions that would have gone better. With no command, opens the dashboard."""
     if context.invoked_subcommand is None:
+        from streamlit.web import cli
+
+        compile_kernels()
         # Streamlit reads the .streamlit folder beside the script, wherever it is started from.
-        command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
-        os.execv(sys.executable, command + ([f"--server.port={port}"] if port else []))
+        options = [f"--server.port={port}"] if port else []
+        cli.main(["run", str(ROOT / "app.py"), *options], prog_name="streamlit")
+
+
+def compile_kernels() -> None:
+    """Compile the simulators ahead of their first use. It takes a minute, once."""
+    from rich.console import Console
+
+    from otherwise.engine.rehearsal import rehearse
+
+    with Console(stderr=True).status("Preparing the simulators; the first time, this takes a minute"):
+        rehearse()

@@ -75,8 +75,7 @@ def _explain(world: World, question: Question, rulebook: Rulebook, policy: Polic
     answers = frontier.replay(dynamics, np.concatenate([frontier.spread(trials, budget), fallback]), budget)
 
     if answers:
-        distance, gain = np.array([(answer.distance, answer.gain) for answer in answers]).T
-        answer = answers[frontier.knee(distance, gain) if budget is None else -1]
+        answer = answers[frontier.knee_of(answers) if budget is None else -1]
     else:
         answer = scene.answer(dynamics.play(dynamics.unchanged(), exact=True), 0)
     explanation = Explanation(world.episode, question, window, scene.original(), answer, answers, strip=strip)
@@ -91,7 +90,7 @@ def _reason(forced: Answer, trials: Trials, question: Question) -> str:
     if budget is not None and forced.distance > budget:
         return f"Nothing better within a distance of {budget:g}: the rules alone take {forced.distance:.3g}."
     if forced.gain <= -scene.least_gain:
-        return "Nothing better within your rules: they force a change that does harm, and no other makes up for it."
+        return "Nothing better within your rules: they force harm that no other change makes up for."
     if all(rule >= 0 for rule in forced.governed[: scene.steps]):
         return "Nothing better within your rules: they govern every step of the window."
     if budget is not None and np.any(trials.gain >= scene.least_gain):

@@ -1,5 +1,7 @@
 """From all that was tried to the few answers that are shown, each replayed exactly."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,10 @@ KNEE_SLOPE = 0.9  # under 1, so that a straight frontier's knee is its end
 def knee(distance: Array, gain: Array) -> int:
     """The point from which more distance buys less than it does, on average, over the whole frontier."""
     return int(np.argmax(gain / gain[-1] - KNEE_SLOPE * distance / max(distance[-1], 1e-12)))
+
+
+def knee_of(answers: Sequence[Answer]) -> int:
+    return knee(*np.array([(answer.distance, answer.gain) for answer in answers]).T)
 
 
 def spread(trials: Trials, max_distance: float | None, points: int = POINTS) -> Array:

@@ -104,7 +104,7 @@ class Course:
 
     @cached_property
     def responses(self) -> Array:
-        """bodies x steps: the drop in glucose (mg/dL a unit) after a little more insulin in the first step."""
+        """bodies x steps: the drop in glucose (mg/dL a unit) after a little more insulin at the start."""
         doses, little_u = self.doses[None].copy(), 0.05
         doses[0, 0] += little_u / self.chart.step_min
         glucose, _ = self.simulate(self.bodies, self.everyone, self.bodies.states.copy(), doses)

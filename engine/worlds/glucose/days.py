@@ -55,7 +55,7 @@ def random_meals(patient: Physiology, rng: np.random.Generator, step_min: int, d
 def random_day(
     patient: Physiology, rng: np.random.Generator, step_min: int = 3, days: int = 1
 ) -> GlucoseEpisode:
-    """Boluses are misjudged, late or missed, and the basal is a little off or set by a restless controller."""
+    """Boluses are misjudged, late or missed, and the basal is a little off or restless."""
     carbs_g = random_meals(patient, rng, step_min, days)
     steps = len(carbs_g)
     bolus_u, habit = np.zeros(steps), rng.choice([0, 0.6, 1, 1, 1, 1.25])

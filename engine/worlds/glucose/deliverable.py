@@ -152,8 +152,9 @@ def _sized_sets(
 
 
 def _compatible_sets(levers: Sequence[Lever], max_edits: int) -> Iterator[list[int]]:
-    boluses = [i for i, lever in enumerate(levers) if isinstance(lever.edit, Bolus)]
-    spans = {i: (l.edit.start, l.edit.stop) for i, l in enumerate(levers) if isinstance(l.edit, TempBasal)}
+    edits = [lever.edit for lever in levers]
+    boluses = [i for i, edit in enumerate(edits) if isinstance(edit, Bolus)]
+    spans = {i: (edit.start, edit.stop) for i, edit in enumerate(edits) if isinstance(edit, TempBasal)}
     for count in range(min(max_edits, 2) + 1):
         for basals in combinations(sorted(spans, key=spans.__getitem__), count):
             if all(spans[one][1] < spans[other][0] for one, other in pairwise(basals)):

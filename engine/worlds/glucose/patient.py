@@ -1,7 +1,8 @@
 """What the glucose world needs of whoever wore the sensor: a virtual patient, or a twin fitted to a log."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from otherwise.engine.episode import Array
 
@@ -24,6 +25,10 @@ class Bodies:
 
 class Patient(Protocol):
     label: str  # "adult#003", or "a fitted twin"
+    daily_insulin_u: float  # an answer adds at most a fifth of it; infinite where the body is known exactly
+
+    def summary(self) -> Mapping[str, Any]:
+        """What is known of the patient and the fit, as plain JSON values."""
 
     def bodies(self, start: int, stop: int, carbs_g: Array | None = None, absorption: float = 1.0) -> Bodies:
         """For steps `start` up to `stop`, which may lie past the recording's end, where nothing is eaten.

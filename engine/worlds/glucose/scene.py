@@ -140,7 +140,7 @@ class GlucoseScene:
         tail = self._tail(doses, replayed.trace.bodies[index], replayed.trace.sensor[index])
         edits = self.edits.get(replayed.plans[index].tobytes())
         details = {
-            "patient": self.course.patient.label,
+            "patient": {"name": self.course.patient.label, **self.course.patient.summary()},
             "added_u": float((doses - self.course.doses).sum() * self.step_min),
         }
         if edits is not None:

@@ -15,6 +15,8 @@ MEAL_SHOWS_MIN = 90
 
 
 class VirtualPatient:
+    daily_insulin_u = np.inf
+
     def __init__(self, physiology: Physiology, chart: Chart, meal_minute: Array) -> None:
         """`meal_minute` says in which minute of each step its meal began."""
         self.physiology, self.chart, self.meal_minute = physiology, chart, meal_minute
@@ -38,6 +40,9 @@ class VirtualPatient:
     def obstacle(self, start: int, stop: int) -> None:
         return None
 
+    def summary(self) -> dict[str, float]:
+        return {"weight_kg": self.physiology.table["BW"]}
+
     def error_mgdl(self, start: int, stop: int) -> float:
         """The largest difference from the table over these steps."""
         means = self._live(*self._at(start), start, stop)
@@ -48,7 +53,8 @@ class VirtualPatient:
         stop = min(step + MEAL_SHOWS_MIN // self.chart.step_min, self.chart.episode.steps)
         del self._checkpoints[step // CHECKPOINT_STEPS + 1 :]
         errors = []
-        for self.meal_minute[step] in range(self.chart.step_min):
+        for minute in range(self.chart.step_min):
+            self.meal_minute[step] = minute
             errors.append(self.error_mgdl(step, stop))
         self.meal_minute[step] = np.argmin(errors)
         return min(errors)

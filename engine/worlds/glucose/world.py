@@ -63,7 +63,7 @@ class GlucoseWorld:
             raise Unanswerable(obstacle)
         max_added_u = self.settings.max_added_u
         if max_added_u is None:
-            max_added_u = ADDED_SHARE_OF_DAY * getattr(self.patient, "daily_insulin_u", np.inf)
+            max_added_u = ADDED_SHARE_OF_DAY * self.patient.daily_insulin_u
         course = Course(self.chart, self.patient, window, self.settings)
         return GlucoseScene(course, window[1] - window[0], max_added_u)
 

@@ -1,0 +1,48 @@
+"""What every page starts with, and how it shows text that users wrote."""
+
+import runpy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from otherwise.engine.errors import InputError
+from otherwise.engine.files import ROOT
+
+Tone = Literal["answer", "good", "info", "warning", "error"]
+
+
+def open_page() -> None:
+    # A server's first request, straight to /glucose, runs that file alone: go through app.py instead.
+    if "navigated" not in st.session_state:
+        runpy.run_path(str(ROOT / "app.py"))
+        st.stop()
+    st.html(Path(__file__).with_name("frame.css"))
+
+
+def say(text: str, tone: Tone = "info") -> None:
+    """A message that stays plain text, whatever a file or a rule put in it."""
+    role = "alert" if tone == "error" else "status"
+    st.html(f'<p class="say {tone}" role="{role}">{escape(text)}</p>')
+
+
+@contextmanager
+def working(message: str = "Working it out") -> Iterator[None]:
+    """Around an engine call: a spinner if it takes long, and bad input as one message that ends the run.
+
+    Widgets keep their values through that only with `persist_state="session"`.
+    """
+    try:
+        with st.spinner(f"{message}...", show_time=True):
+            yield
+    except InputError as error:
+        say(str(error), "error")
+        st.stop()
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})

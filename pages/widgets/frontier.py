@@ -1,0 +1,60 @@
+"""Trading gain against change: one slider, or a click on the frontier."""
+
+import streamlit as st
+
+from otherwise.engine.counterfactual.frontier import knee_of
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.frontier import frontier_figure
+
+SIZES = range(-4, 5)  # around the knee, so that the slider keeps its meaning when the question changes
+NAMES = {-4: "smallest", 0: "best value", 4: "largest"}
+
+
+def size_slider(key: str) -> None:
+    st.select_slider(
+        "Size of the change",
+        SIZES,
+        0,
+        format_func=lambda size: NAMES.get(size, f"{'smaller' if size < 0 else 'larger'} {abs(size)}"),
+        key=f"{key}.size",
+        on_change=st.session_state.pop,
+        args=(f"{key}.clicked", None),
+        help="A larger change gains more, but less and less for each bit of it.",
+        persist_state="session",
+    )
+
+
+def picked(explanation: Explanation, key: str) -> Explanation:
+    """The explanation at the point that was clicked, or that the slider stands for."""
+    if not explanation.frontier:
+        return explanation
+    clicked = st.session_state.get(f"{key}.clicked")
+    for number, point in enumerate(explanation.frontier):
+        if clicked == (point.distance, point.gain):
+            return explanation.choose(number)
+    size = st.session_state.get(f"{key}.size", 0)
+    return explanation.choose(_point(explanation, size)) if size else explanation
+
+
+def frontier_chart(explanation: Explanation, key: str, gain_title: str = "Gain") -> None:
+    def clicked() -> None:
+        for selected in st.session_state[f"{key}.frontier"].selection.points[:1]:
+            number = selected["point_index"]
+            point = explanation.frontier[number]
+            st.session_state[f"{key}.clicked"] = (point.distance, point.gain)
+            nearest = min(SIZES, key=lambda size: (abs(_point(explanation, size) - number), abs(size)))
+            st.session_state[f"{key}.size"] = nearest
+
+    st.plotly_chart(
+        frontier_figure(explanation, gain_title),
+        key=f"{key}.frontier",
+        on_select=clicked,
+        selection_mode="points",
+        config={"displayModeBar": False},
+    )
+
+
+def _point(explanation: Explanation, size: int) -> int:
+    knee = knee_of(explanation.frontier)
+    room = knee if size < 0 else len(explanation.frontier) - 1 - knee
+    return knee + (1 if size > 0 else -1) * -(-abs(size) * room // SIZES[-1])

@@ -1,0 +1,88 @@
+"""Picking a sample or uploading a recording. What a tab loads stays in that tab's session."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from otherwise.engine import load, reopen
+from otherwise.engine.episode import Receipt, Recording
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.files import ASSETS
+from otherwise.engine.readers import File
+from otherwise.engine.saved import is_explanation
+from otherwise.pages.widgets.columns import load_asking
+from otherwise.pages.widgets.frame import say, working
+
+Value = TypeVar("Value")
+
+
+def kept(key: str, depends_on: Any, make: Callable[[], Value]) -> Value:
+    """The last value made under this key in this tab, made again when `depends_on` differs."""
+    if key not in st.session_state or st.session_state[key][0] != depends_on:
+        st.session_state[key] = depends_on, make()
+    return st.session_state[key][1]
+
+
+def source_picker(world: str, samples: Mapping[str, str], formats: str) -> None:
+    """`samples` maps the names of files in assets/samples/WORLD, without their ending, to titles."""
+
+    def keep_uploads() -> None:
+        uploads = st.session_state[f"{world}.uploader.{generation}"]
+        st.session_state[f"{world}.files"] = [File(upload.name, upload.getvalue()) for upload in uploads]
+
+    def drop_uploads() -> None:
+        st.session_state[f"{world}.generation"] = generation + 1
+        for name in ("files", "handed"):
+            st.session_state.pop(f"{world}.{name}", None)
+
+    generation = st.session_state.get(f"{world}.generation", 0)
+    if st.session_state.get(f"{world}.files") or f"{world}.handed" in st.session_state:
+        st.button("Back to the samples", on_click=drop_uploads, icon=":material/arrow_back:", width="stretch")
+    else:
+        st.selectbox("Sample", samples, format_func=samples.__getitem__, key="sample", bind="query-params")
+    st.file_uploader(
+        "Your own recording",
+        accept_multiple_files=True,
+        key=f"{world}.uploader.{generation}",
+        on_change=keep_uploads,
+        help=f"{formats} A saved explanation reopens too. Nothing leaves this computer.",
+    )
+
+
+def hand_over(source: Recording | Explanation) -> None:
+    """Open a recording or an explanation on its world's page."""
+    st.session_state.pop(f"{source.world}.files", None)
+    st.session_state[f"{source.world}.handed"] = source
+    st.switch_page(f"pages/{source.world}.py")
+
+
+def loaded(world: str) -> Recording | Explanation:
+    """What `source_picker` chose, as the same object on every rerun. Draws any question that it raises."""
+    files = st.session_state.get(f"{world}.files")
+    source: Recording | Explanation | None
+    with working("Reading"):
+        if files and is_explanation(files[0]):
+            source = kept(f"{world}.reopened", files[0], lambda: reopen(files[0]))
+        elif files:
+            source = load_asking(files, f"{world}.upload")
+        elif (source := st.session_state.get(f"{world}.handed")) is None:
+            path = ASSETS / "samples" / world / f"{st.session_state['sample']}.csv"
+            source = kept(f"{world}.sample", path, lambda: load(path))
+    if source is None:
+        st.stop()
+    if source.world != world:
+        say(f"This is a {source.world} recording.", "warning")
+        if st.button(f"Open it on the {source.world} page", type="primary"):
+            st.session_state.pop(f"{world}.files")
+            hand_over(source)
+        st.stop()
+    return source
+
+
+def show_receipt(receipt: Receipt) -> None:
+    facts = {"Format": receipt.format, **receipt.labelled_totals, **receipt.facts}
+    st.dataframe(pd.DataFrame(facts.items(), columns=["What", "Read"]), hide_index=True, height="content")
+    if receipt.left_out:
+        st.dataframe(pd.DataFrame(receipt.left_out, columns=["Left out", "Why"]), hide_index=True)
