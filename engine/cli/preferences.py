@@ -20,7 +20,7 @@ def preferences(
         typer.Argument(
             metavar="PANEL",
             readable=False,
-            help="A table of id,period,state,action,next_state; or recordings, each a file or a folder.",
+            help="A table of id,period,state,action,next_state; or files and folders of recordings.",
         ),
     ],
     problem: Annotated[

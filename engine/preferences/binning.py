@@ -88,8 +88,8 @@ def _dosing(person: GlucoseEpisode, by_day: bool) -> Iterator[Rows]:
     usable = np.flatnonzero(dosed[:-1] & np.isfinite(trend[:-1] + trend[1:]))
     if not len(usable):
         raise InputError(
-            f"{person.name}: holds no hour with both glucose and insulin. Give each person's files together, "
-            "as one folder or zip file."
+            f"{person.name}: holds no hour with both glucose and insulin. Where a person has several files, "
+            "give them as one zip file."
         )
 
     low, high, very_high = GLUCOSE_EDGES_MGDL

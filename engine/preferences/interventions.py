@@ -236,7 +236,7 @@ def _action(problem: Problem, action: int | str) -> int:
 def _changeable(problem: Problem, action: int | str | None) -> Array:
     """States x actions: 1 where the reward of `action` may change."""
     if action is None:
-        return problem.unanchored * 1.0
+        return problem.unanchored.astype(float)
     index = _action(problem, action)
     if index == problem.exit_action:
         raise InputError(

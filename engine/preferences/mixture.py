@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.cluster.vq import kmeans2
 
 from otherwise.engine.episode import Array
+from otherwise.engine.preferences.panel import Indices
 from otherwise.engine.preferences.rewards import Family, Player
 
 Move = Callable[[Player, Array], Player]  # improves one segment on its share of the choices
@@ -84,6 +85,6 @@ def _departures(counts: sparse.csr_array, family: Family, pooled: Player, dimens
     return components
 
 
-def _cluster(points: Array, clusters: int, seed: int) -> Array:
+def _cluster(points: Array, clusters: int, seed: int) -> Indices:
     with warnings.catch_warnings(action="ignore"):  # EM copes with an empty cluster and with identical points
         return kmeans2(points, clusters, minit="++", rng=seed)[1]

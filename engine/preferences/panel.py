@@ -79,7 +79,7 @@ class Panel:
         """The problem as it would be known from these individuals alone."""
         if not self.transitions_estimated:
             return self.problem
-        problem, weights = self.problem, np.bincount(individuals, minlength=len(self.ids)) * 1.0
+        problem, weights = self.problem, np.bincount(individuals, minlength=len(self.ids)).astype(float)
         transitions = _transitions(
             self.choices, weights, problem.states, problem.actions, problem.exit_action
         )

@@ -1,7 +1,8 @@
 """Users' panels (`id,period,state,action,next_state`) and problem files (NumPy `.npz`)."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,8 @@ from otherwise.engine.preferences.problem import (
     numbered,
     position,
 )
-from otherwise.engine.readers import load
-from otherwise.engine.readers.sources import DAMAGE, Source, is_numpy_archive, name_of, read_file
+from otherwise.engine.readers import UnknownTable, load, recordings_in
+from otherwise.engine.readers.sources import DAMAGE, Source, is_numpy_archive, read_file
 from otherwise.engine.readers.table import BLANK, Table, open_table, to_numbers
 
 COLUMNS = ("id", "period", "state", "action", "next_state")
@@ -113,30 +114,28 @@ def read_panel(source: Source, problem: Source | None = None) -> Panel:
     return _panel(open_table(source, COLUMNS), None if problem is None else read_problem(problem))
 
 
-def read_recordings(sources: Sequence[Source], day_first: bool | None = None) -> Panel:
-    """Each file, folder or zip file is a recording of its own."""
+def read_recordings(recordings: Iterable[Sequence[Source]], day_first: bool | None = None) -> Panel:
+    """Each item holds the files of one recording."""
     return panel_from_episodes(
-        [each for source in sources for each in load(source, day_first=day_first).episodes]
+        [each for files in recordings for each in load(*files, day_first=day_first).episodes]
     )
 
 
-def read_choices(sources: Sequence[Source], problem: Source | None, day_first: bool | None) -> Panel:
+def read_choices(paths: Sequence[Path], problem: Path | None, day_first: bool | None) -> Panel:
     """A panel or recordings, whichever the files hold."""
     if problem is not None:
-        if len(sources) > 1:
-            raise InputError(f"{name_of(problem)}: goes with one panel, not with {len(sources)} files.")
-        return read_panel(sources[0], problem)
-    if len(sources) > 1:
-        return read_recordings(sources, day_first)
+        if len(paths) > 1:
+            raise InputError(f"{problem}: goes with one panel, not with {len(paths)} files.")
+        return read_panel(paths[0], problem)
+    if len(paths) > 1 or paths[0].is_dir():
+        return read_recordings(recordings_in(*paths), day_first)
     try:
-        table = open_table(sources[0], COLUMNS)
+        table = open_table(paths[0], COLUMNS)
     except InputError as not_a_panel:
         try:
-            return read_recordings(sources, day_first)
-        except InputError as error:
-            if str(error) == str(not_a_panel):
-                raise
-            raise InputError(f"As a panel, {not_a_panel} As a recording, {error}") from error
+            return read_recordings([paths], day_first)
+        except UnknownTable:
+            raise not_a_panel from None
     return _panel(table, None)
 
 

@@ -55,7 +55,8 @@ def solve(problem: Problem, reward: Array, start: Array | None = None) -> Array:
 
 def advantages(problem: Problem, features: Array, policy: Array) -> tuple[Array, Array]:
     """Each feature's advantage (states x actions x features) and value (states x features) under `policy`."""
-    values = np.linalg.solve(bellman_matrix(problem, policy), (policy[:, None, :] @ features)[:, 0])
+    flows = (policy[:, None, :] @ features)[:, 0]
+    values = np.linalg.solve(bellman_matrix(problem, policy), flows).astype(np.float64, copy=False)
     ahead = (problem.transitions @ values).swapaxes(0, 1)
     return features + problem.discount * ahead - values[:, None], values
 
