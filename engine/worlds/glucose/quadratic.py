@@ -53,7 +53,7 @@ def quadratics(scene: "GlucoseScene", around: Rollout) -> list[Quadratic]:
     nudged[:, np.arange(len(knots)), knots] += nudge
     run = scene.start(count * len(knots))
     run.advance(nudged.reshape(count * len(knots), -1, 1))
-    trace = run.copies.trace()
+    trace = scene.course.trace(run.copies)
     spread = np.array([np.interp(np.arange(steps), knots, unit) for unit in np.eye(len(knots))])
 
     def slopes(after: Array, before: Array) -> Array:

@@ -57,6 +57,16 @@ class GlucoseScene:
         members = self.course.everyone if exact else self.course.sentinels
         return GlucoseRun(self, Copies(self.course, copies, members, bodies), exact)
 
+    @cached_property
+    def observations(self) -> Array:
+        """horizon x SIGNALS, as recorded."""
+        chart, rows = self.chart, np.arange(self.course.start, self.course.stop)
+        sensor, last = self.course.sensor[:-1], np.maximum(rows - 1, 0)
+        trend = np.nan_to_num(np.diff(sensor, prepend=chart.sensor[last[0]])) / self.step_min
+        carbs, insulin = chart.carbs_g[last] / self.step_min * (rows > 0), chart.doses[last] * (rows > 0)
+        usual_basal = np.full(len(rows), chart.usual_basal_u_per_h / 60)
+        return np.column_stack([sensor, carbs, trend, insulin, usual_basal, chart.hours[rows]])
+
     def score(self, trace: Trace) -> Array:
         if self.settings.goal == "paper":
             return paper_reward(trace.sensor[:, 1 : self.steps + 1]).sum(axis=1)
@@ -170,23 +180,19 @@ class GlucoseRun:
         self.scene, self.copies, self.exact = scene, copies, exact
 
     def observe(self) -> Array:
-        chart, copies = self.scene.chart, self.copies
-        step, row = copies.step, self.scene.course.start + copies.step
-        readings = copies.sensed(max(step - 1, 0), step + 1)
-        before = readings[:, 0] if step or not row else chart.sensor[row - 1]
-        observations = np.empty((len(readings), len(SIGNALS)))
-        observations[:, 0] = readings[:, -1]
-        observations[:, 1] = chart.carbs_g[row - 1] / chart.step_min if row else 0
-        observations[:, 2] = 0 if np.isnan(before).any() else (readings[:, -1] - before) / chart.step_min
-        observations[:, 3] = copies.doses[:, step - 1] if step else chart.doses[row - 1] if row else 0
-        observations[:, 4:] = chart.usual_basal_u_per_h / 60, chart.hours[row]
+        course, step = self.scene.course, self.copies.step
+        observations = self.scene.observations[step : step + 1].repeat(len(self.copies.doses), axis=0)
+        if step:
+            before, now = course.sensed(self.copies, step - 1, step + 1).T
+            observations[:, 0], observations[:, 2] = now, (now - before) / self.scene.step_min
+            observations[:, 3] = self.copies.doses[:, step - 1]
         return observations
 
     def advance(self, actions: Array) -> None:
         self.copies.dose(actions[..., 0])
 
     def outcome(self) -> Outcome:
-        scene, trace = self.scene, self.copies.trace()
+        scene, trace = self.scene, self.scene.course.trace(self.copies)
         change = self.copies.doses - scene.course.doses
         margin = scene.max_added_u + 1e-3 - change.sum(axis=1) * scene.step_min
         if scene.settings.guard:

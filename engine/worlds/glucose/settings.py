@@ -1,5 +1,6 @@
 """What can be set about a glucose question: its goal, its body and the pump's limits."""
 
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -43,11 +44,20 @@ def symmetric(glucose_mgdl: Array | float) -> Array:
 
 def deviation(glucose_mgdl: Array, settings: Settings) -> Array:
     """The signed square root of the risk, stretched so that the target's ends count as 70 and 180 do."""
-    low, high, to_low, to_high = symmetric(
-        np.array([settings.target_low_mgdl, settings.target_high_mgdl, 70, 180])
+    stretch, shift = _stretching(settings.target_low_mgdl, settings.target_high_mgdl)
+    scaled = stretch * symmetric(glucose_mgdl) + shift
+    return (
+        scaled
+        if settings.low_weight == 1
+        else np.where(scaled < 0, scaled * settings.low_weight**0.5, scaled)
     )
-    scaled = to_low + (symmetric(glucose_mgdl) - low) * ((to_high - to_low) / (high - low))
-    return scaled * np.where(scaled < 0, np.sqrt(10 * settings.low_weight), np.sqrt(10))
+
+
+@lru_cache
+def _stretching(low_mgdl: float, high_mgdl: float) -> tuple[float, float]:
+    low, high, to_low, to_high = symmetric(np.array([low_mgdl, high_mgdl, 70, 180]))
+    stretch = (to_high - to_low) / (high - low)
+    return 10**0.5 * stretch, 10**0.5 * (to_low - stretch * low)
 
 
 def paper_reward(sensor_mgdl: Array) -> Array:

@@ -69,7 +69,11 @@ def features(scene: "GlucoseScene", step: int, predicted: Rollout) -> Array:
         float(step == 0),
     ]
     rows = np.minimum(LOOK_AHEAD_MIN // scene.step_min, ahead - 1)
-    return np.column_stack([*np.broadcast_arrays(*columns), symmetric(glucose[:, rows]).clip(-3, 3) / 1.5])
+    seen = np.empty((len(columns) + len(rows), count))
+    for row, column in zip(seen, columns, strict=False):
+        row[:] = column
+    seen[len(columns) :] = symmetric(glucose[:, rows].T).clip(-3, 3) / 1.5
+    return seen.T
 
 
 def _slopes(scene: "GlucoseScene", step: int, predicted: Rollout, drop: Array) -> tuple[Array, Array]:
