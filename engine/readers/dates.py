@@ -13,7 +13,7 @@ from otherwise.engine.errors import InputError
 
 MOMENT = (
     r"(?i)^(?P<date>.{6,40}?)(?:,? +(?:at |- )?|T|_)(?P<hour>\d{1,2})[:.h](?P<minute>\d\d)"
-    r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?[\s\x{202f}\x{a0}]*(?:(?P<half>[ap])\.? ?m\.?)? *"
+    r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? *(?:(?P<half>[ap])\.? ?m\.?)? *"
     r"(?P<zone>Z|UTC|GMT)? *(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
 YEAR_LAST = r"^([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})\.?$"
@@ -69,6 +69,7 @@ def _seconds(count: pd.Series) -> pd.Series:
 
 
 def _spelled(text: pd.Series, where: str, day_first: bool | None) -> pd.DataFrame:
+    text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
     # Spreadsheets write midnight as the date alone.
     timed = text.str.contains(r":|\d[ T]\d\d?[.h]\d\d")
     parts = pc.extract_regex(pa.array(text.where(timed, text + " 0:00") if timed.any() else text), MOMENT)

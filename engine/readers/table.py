@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.dates import read_times
@@ -118,7 +119,16 @@ def table_under(sheet: Sheet, number: int) -> Table:
     header, body = sheet.row(number), sheet[number + 1 :]
     first = next(place for place, name in enumerate(header) if name) if any(header) else 0
     repeats = (body.column(first) == header[first]).to_numpy()  # as in files joined end to end
-    return Table(header, body[~repeats], [key(name) for name in header])
+    body = body[~repeats]
+    start = int(len(body) > 1 and _is_remark(body.row(0)))
+    end = len(body) - int(len(body) > 1 and _is_remark(body.row(len(body) - 1)))
+    return Table(header, body[start:end], [key(name) for name in header])
+
+
+def _is_remark(row: list[str]) -> bool:
+    """A row of units under the header, or of totals or words under the data."""
+    text = " ".join(filter(None, row))
+    return not re.search(r"\d", text) or re.match(r"(?i)(totals?|sum|mean|average):? ", text) is not None
 
 
 def read_table(source: Source, columns: Sequence[str]) -> pd.DataFrame:
@@ -141,11 +151,11 @@ def open_table(source: Source, columns: Sequence[str]) -> Table:
 
 def to_numbers(text: pd.Series) -> pd.Series:
     """Exact floats from text with decimal points or commas; NaN for anything else."""
-    cells = text.mask(text == "")
     try:
-        numbers = pa.array(cells).cast(pa.float64())
+        plain = pa.array(text, pa.large_string())
+        numbers = pc.if_else(pc.equal(plain, ""), None, plain).cast(pa.float64())
     except pa.ArrowInvalid:
-        cells = cells.str.replace("−", "-").str.replace("[\u00a0\u202f']", "", regex=True)
+        cells = text.str.replace("−", "-").str.replace("[\u00a0\u202f']", "", regex=True)
         if cells.str.contains(r"\d,\d{3}[,.]\d").any():
             cells = cells.str.replace(",", "")
         elif cells.str.contains(r"\d\.\d{3}[,.]\d").any():

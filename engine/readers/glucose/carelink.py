@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from otherwise.engine.readers.glucose.log import Kind, Log
+from otherwise.engine.readers.glucose.log import NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.glucose.schedule import sensitivity_mgdl_per_u
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table, to_numbers
@@ -24,7 +24,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
         table = table[table.text("date") != ""]
         times = table.times("date", "time", day_first=day_first)
         log.add_glucose(table, times, SENSOR)
-        log.leave_out(table, table.text("bgreading.*") != "", "a meter's reading")
+        log.leave_out(table, table.text("bgreading.*") != "", NOT_THE_SENSOR)
         _boluses(log, table, times)
         _basal(log, table, times)
         _meals(log, table, times)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, Kind, Log
+from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import find_table, to_numbers
 
@@ -25,7 +25,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     has_glucose = table.text(GLUCOSE_UNIT) != ""
     commonest = event[has_glucose & ~event.str.contains(CALIBRATION)].mode()[:1]
     reading = has_glucose & event.isin(["egv"] if (event == "egv").any() else commonest)
-    log.leave_out(table, has_glucose & ~reading, "a calibration or an alert")
+    log.leave_out(table, has_glucose & ~reading, NOT_THE_SENSOR)
     # Clarity sorts by the clock, which shuffles autumn's repeated hour; the transmitter's count does not.
     order = pd.DataFrame(
         {"hour": times["at"].dt.floor("h"), "count": to_numbers(table.text("transmittertime.*"))}

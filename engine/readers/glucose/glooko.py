@@ -4,8 +4,9 @@ Headers are in the account's language, so a table is known by its shape and by t
 """
 
 import re
+from itertools import takewhile
 
-from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, Kind, Log
+from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table, table_under
 
@@ -26,7 +27,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
         if len(keys) == 3 or table.has(".*(cgm|trend).*"):
             log.add_glucose(table, table.times(0, day_first=day_first), 1)
         else:
-            log.leave_out(table, table.text(1) != "", "a meter's reading")
+            log.leave_out(table, table.text(1) != "", NOT_THE_SENSOR)
     elif len(keys) >= 8 and re.fullmatch(GLUCOSE_UNIT, keys[2]):
         _boluses(log, table, day_first, units=5, carbs=3)
     elif table.has("bolustype"):
@@ -44,13 +45,15 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
             carbs *= table.numbers(7).fillna(1)  # servings of a food
         name = table.words(1) if grams[0] == 2 else ""
         log.add(Kind.CARBS, table, table.times(0, day_first=day_first), carbs.dropna(), tag=name)
+    else:
+        log.leave_out(table, table.text(0) != "", "a kind of record that is not used")
     return log
 
 
 def _table(sheet: Sheet) -> Table | None:
-    for number in range(min(len(sheet) - 1, 5)):
-        if any(re.fullmatch(TITLE, cell) for cell in sheet.row(number)[1:3]) and sheet.top[number + 1]:
-            return table_under(sheet, number + 1) if ":" in sheet.row(number)[0] else None
+    above_data = list(takewhile(lambda row: not row[0][:1].isdigit(), map(sheet.row, range(len(sheet.top)))))
+    if any(":" in row[0] and re.fullmatch(TITLE, cell) for row in above_data[:-1] for cell in row[1:3]):
+        return table_under(sheet, len(above_data) - 1)
     return find_table(sheet, "timestamp|zeitstempel", OWN_COLUMNS, "serialnumber|seriennummer")
 
 

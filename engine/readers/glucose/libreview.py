@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, LONG_ACTING, Kind, Log
+from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, LONG_ACTING, NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table
 
@@ -30,8 +30,9 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
         return None
     table, column = found
     log = Log("LibreView")
+    table = table[table.text(column["type"]) != ""]
     kind = table.numbers(column["type"])
-    log.leave_out(table, kind.isin([1, 2]), "a scan or a test strip, beside the sensor's history")
+    log.leave_out(table, kind.isin([1, 2]), NOT_THE_SENSOR)
     times = table.times(column["time"], day_first=day_first)
     log.add_glucose(table[kind == 0], times, column["history"])
 

@@ -12,6 +12,7 @@ from otherwise.engine.readers.glucose.schedule import Profile, Switch
 from otherwise.engine.readers.table import BLANK, Table, to_numbers
 
 LOW_MGDL, HIGH_MGDL = 40.0, 400.0
+NOT_THE_SENSOR = "not a regular reading of the sensor"
 LOW = r"lo|low|<.*|niedrig|tief|bas|basse|baj[oa]|bass[oa]|baix[oa]|laag|l.g|lavt?|matala|niski"
 HIGH = r"hi|high|>.*|hoch|haute?|.lev.e?|alt[oa]|hoog|h.g|h.[jy]t?|korkea|wysoki"
 GLUCOSE_UNIT = r".*(mgdl|mmoll?)"

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from otherwise.engine.errors import InputError
-from otherwise.engine.readers.glucose.log import LONG_ACTING, Kind, Log
+from otherwise.engine.readers.glucose.log import LONG_ACTING, NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.glucose.schedule import Profile, Switch, sensitivity_mgdl_per_u
 from otherwise.engine.readers.records import Record, Records, parse_json
-from otherwise.engine.readers.sheet import Sheet, key
+from otherwise.engine.readers.sheet import TOP_ROWS, Sheet, key
 from otherwise.engine.readers.table import Table, find_table, to_numbers
 
 FORMAT = "Nightscout"
@@ -22,7 +22,7 @@ TREATMENT = (
     *("created_at", "eventType", "insulin", "carbs", "duration", "absolute", "rate", "percent", "relative"),
     *("enteredBy", "utcOffset", "isValid", "isBasalInsulin", "insulinInjections"),
 )
-HEADLESS = ("dateString", "date", "sgv", "direction", "device")
+HEADLESS = ("dateString", "milliseconds", "sgv", "direction", "device")
 LOOPS = r"loop|openaps|iaps|trio|freeaps|androidaps|aaps"
 LOWEST_READING = 13  # smaller values are the sensor's error codes
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError, IndexError, OverflowError)
@@ -30,9 +30,8 @@ MALFORMED = (AttributeError, KeyError, TypeError, ValueError, IndexError, Overfl
 
 def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     log = Log(FORMAT)
-    first = sheet.row(0)
-    if len(first) >= 3 and first[0][:1].isdigit() and first[1].isdigit() and len(first[1]) == 13:
-        _entries(log, Table(HEADLESS, sheet, [key(name) for name in HEADLESS]), day_first)
+    if (table := _without_header(sheet)) is not None:
+        _entries(log, table, day_first)
         return log
     found = False
     exported = find_table(sheet, "date", "time", "id") is not None
@@ -43,7 +42,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
         elif (
             table := find_table(section, "date", "time", "glucose(mgdl|mmoll)", "type", "trend")
         ) is not None:
-            table = table[table.words("type") == "sgv"]
+            table = _sensor_rows(log, table)
             log.add_glucose(table, table.times("date", "time", day_first=day_first), "glucose.+")
         elif (table := find_table(section, "eventtype", "createdat|date", "insulinu?|carbsg?")) is not None:
             _treatments(log, table, day_first)
@@ -69,6 +68,15 @@ def read_json(records: Records) -> Log | None:
     return log if entries or treatments or profiles else None
 
 
+def _without_header(sheet: Sheet) -> Table | None:
+    """The API's own CSV: a date, the same in Unix milliseconds, the reading."""
+    top = sheet[:TOP_ROWS]
+    data = (top.column(0).str.match(r"\d") & to_numbers(top.column(1)).between(1e12, 4e12)).to_numpy()
+    if not data.any() or any(sum(map(bool, keys)) >= 3 for keys in sheet.top[: data.argmax()][-1:]):
+        return None
+    return Table(HEADLESS, sheet[data.argmax() :], [key(name) for name in HEADLESS])
+
+
 def _order_by_ids(sheet: Sheet) -> bool | None:
     """Exporters spell dates as their computer does, but a database id begins with its record's Unix time."""
     rows = sheet[sheet.column(6).str.fullmatch("(?i)[0-9a-f]{24}").to_numpy()][:20]
@@ -92,9 +100,14 @@ def _times(table: Table, column: str, day_first: bool | None) -> pd.DataFrame:
     )
 
 
+def _sensor_rows(log: Log, table: Table) -> Table:
+    sensor = table.words("type").isin(["sgv", ""]) & (table.text("sgv|glucose.+") != "")
+    log.leave_out(table, ~sensor, NOT_THE_SENSOR)
+    return table[sensor]
+
+
 def _entries(log: Log, table: Table, day_first: bool | None) -> None:
-    log.leave_out(table, table.words("type") == "mbg", "a meter's reading")
-    table = table[(table.text("sgv") != "") & table.words("type").isin(["sgv", ""]) & _valid(table)]
+    table = _sensor_rows(log, table[_valid(table)])
     values = to_numbers(table.text("sgv"))
     error_code = (values < LOWEST_READING) & (values.max() >= LOWEST_READING)
     log.leave_out(table, error_code, "the sensor's error code")

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from otherwise.engine.readers.glucose.log import Kind, Log
+from otherwise.engine.readers.glucose.log import NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.glucose.schedule import sensitivity_mgdl_per_u
 from otherwise.engine.readers.records import Records
 from otherwise.engine.readers.sheet import Sheet
@@ -42,8 +42,9 @@ def read_json(records: Records) -> Log | None:
 
 def _read(table: Table, day_first: bool | None) -> Log:
     log = Log("Tidepool")
-    log.leave_out(table, table.words(TYPE) == "smbg", "a meter's reading")
-    table = table[table.words(TYPE).str.fullmatch(USED)]
+    used = table.words(TYPE).str.fullmatch(USED)
+    log.leave_out(table, ~used & (table.text("value") != ""), NOT_THE_SENSOR)
+    table = table[used]
     if not len(table):
         return log
     times = table.times(TIME, day_first=day_first)
