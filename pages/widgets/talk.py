@@ -1,0 +1,142 @@
+"""Talks: the presentation switch, prepared stories, and an address that restores a sample's question.
+
+A page's choices are the widgets with the keys `WORLD.NAME`. Their first values come from `Talk.choices`, so
+they take no `value=`, and they set `persist_state="session"`.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from pydantic import BaseModel, ValidationError
+
+UPLOADS = ("files", "handed")  # where the loader keeps what is no sample
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    text: str  # sets the scene; the engine gives the answer
+    sample: str
+    choices: Mapping[str, Any] = field(default_factory=dict)  # those that differ from the defaults
+
+
+@dataclass(frozen=True)
+class Talk:
+    world: str
+    choices: type[BaseModel]  # each one's default, and the range that an address may ask for
+    stories: Sequence[Story]  # the first is the page as it opens
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return dict(self.choices())
+
+    def open(self) -> bool:
+        """Before the page's first widget. Draws the stories' stepper, and says whether a talk is on."""
+        if self._key("arrived") not in st.session_state:
+            st.session_state[self._key("arrived")] = True
+            self._read_address()
+        for name, value in self.defaults.items():
+            st.session_state.setdefault(self._key(name), value)
+        presenting = self._key("story") in st.session_state
+        with st.container(key="talk" if presenting else "no-talk"):
+            if presenting:
+                self._stepper(st.session_state[self._key("story")])
+        return presenting
+
+    def switch(self) -> None:
+        st.button(
+            "Present",
+            icon=":material/co_present:",
+            on_click=self._begin,
+            help="Large type, no sidebar, and a few stories to step through with the arrow keys.",
+            width="stretch",
+        )
+
+    def write_address(self) -> None:
+        """After the page's widgets. Of an upload, nothing goes into the address."""
+        wanted = {}
+        if story := st.session_state.get(self._key("story")):
+            wanted["story"] = str(story)
+        elif not self._uploaded():
+            wanted = {name: _spelt(value) for name, value in self._changed().items()}
+        for name in (*self.defaults, "story"):
+            if name not in wanted:
+                st.query_params.pop(name, None)
+            elif st.query_params.get(name) != wanted[name]:
+                st.query_params[name] = wanted[name]
+
+    def _read_address(self) -> None:
+        for name, default in self.defaults.items():
+            if (text := st.query_params.get(name)) is not None:
+                with suppress(ValidationError):  # a mistyped address still opens the page
+                    asked = {name: text.split(":") if isinstance(default, tuple) else text}
+                    st.session_state[self._key(name)] = getattr(self.choices.model_validate(asked), name)
+        if (story := st.query_params.get("story")) in map(str, range(1, len(self.stories) + 1)):
+            self._go(int(story))
+
+    def _stepper(self, number: int) -> None:
+        """Story 0 is the user's own view, where they had one."""
+        st.html(Path(__file__).with_name("talk.css"))
+        first, last = int(self._key("own") not in st.session_state), len(self.stories)
+        story = self.stories[number - 1] if number else Story("What would have gone better?", "", "")
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.html(f'<h1 class="story">{escape(story.title)}</h1><p class="story">{escape(story.text)}</p>')
+            st.button(
+                "Back", on_click=self._go, args=(number - 1,), disabled=number == first, shortcut="Left"
+            )
+            st.text(f"{number} / {last}")
+            st.button(
+                "Next", on_click=self._go, args=(number + 1,), disabled=number == last, shortcut="Right"
+            )
+            st.button("Leave", on_click=self._leave, type="tertiary", shortcut="Esc")
+
+    def _begin(self) -> None:
+        if self._uploaded() or self._changed() or st.session_state["sample"] != self.stories[0].sample:
+            own = {key: st.session_state[key] for key in self._view() if key in st.session_state}
+            st.session_state.update({self._key("own"): own, self._key("story"): 0})
+        else:
+            self._go(1)
+
+    def _go(self, number: int) -> None:
+        if not 0 <= number <= len(self.stories):  # a key that is held down outruns the buttons
+            return
+        if number:
+            story = self.stories[number - 1]
+            choices = {**self.defaults, **story.choices}
+            view = {"sample": story.sample} | {self._key(name): value for name, value in choices.items()}
+        elif (view := st.session_state.get(self._key("own"))) is None:
+            return
+        for name in UPLOADS:
+            st.session_state.pop(self._key(name), None)
+        st.session_state.update(view | {self._key("story"): number})
+
+    def _leave(self) -> None:
+        """Back to the user's own view; without one, the story stays, to be played with."""
+        self._go(0)
+        for name in ("story", "own"):
+            st.session_state.pop(self._key(name), None)
+
+    def _view(self) -> list[str]:
+        return ["sample", *map(self._key, (*self.defaults, *UPLOADS))]
+
+    def _changed(self) -> dict[str, Any]:
+        values = {name: st.session_state.get(self._key(name)) for name in self.defaults}
+        return {name: value for name, value in values.items() if value not in (None, self.defaults[name])}
+
+    def _uploaded(self) -> bool:
+        return any(st.session_state.get(self._key(name)) for name in UPLOADS)
+
+    def _key(self, name: str) -> str:
+        return f"{self.world}.{name}"
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ":".join(map(_spelt, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
