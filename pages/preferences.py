@@ -115,7 +115,9 @@ intervals = st.sidebar.toggle(
 fitted, resampled = st.session_state.get("preferences.resampled", (None, None))
 found = resampled if intervals and fitted is fit else fit
 
-say(f"{found.method}. {summary.describe(found)}")
+st.caption(f"{found.method}. {summary.describe(found)}")
+if panel.left_out:
+    say(summary.omissions(panel), "warning")
 values, changed, members = st.tabs(
     ["What they value", "In a changed world", "Who belongs where"], key="preferences.tab", on_change="rerun"
 )

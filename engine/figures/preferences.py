@@ -16,8 +16,13 @@ LABELLED_STATES = 70  # past this, rows are too thin for a label each
 LABELLED_ACTIONS = 8
 LABEL_LENGTH = 34
 ROW_PX = 22
-CHANCES = {"colorscale": [[0, "#f1f4f8"], [0.5, "#6baed6"], [1, "#08407f"]], "zmin": 0, "zmax": 1}
-PAYOFFS = [[0, "#c75b0b"], [0.5, "#f1f4f8"], [1, "#1466b8"]]
+CHANCES = {
+    "colorscale": [[0, "#f1f4f8"], [0.6, "#7db8e0"], [0.75, "#2f76b8"], [1, "#08407f"]],
+    "zmin": 0,
+    "zmax": 1,
+}
+LOSS = "#c75b0b"
+PAYOFFS = [[0, LOSS], [0.5, "#f1f4f8"], [1, "#1466b8"]]
 
 
 def segment_figure(preferences: Preferences, segment: int) -> go.Figure:
@@ -54,13 +59,13 @@ def shares_figure(panel: Panel, outcome: Outcome, segment: int) -> go.Figure:
         bar = go.Bar(name=name.title(), y=shares, marker=marker, hovertemplate="%{y:.1%}")
         if (interval := intervals[f"action_shares_{name}"]) is not None:
             low, high = interval[:, segment]
-            bar.error_y = {"array": high - shares, "arrayminus": shares - low, "color": "#b45fd1"}
+            bar.error_y = {"array": high - shares, "arrayminus": shares - low, "color": LOSS}
         bars.append(bar)
     axes = {
         "xaxis": _ticks(_labels(panel.problem.action_names)),
         "yaxis": {"title": "Share of choices", "tickformat": ".0%", "automargin": True, "fixedrange": True},
     }
-    return go.Figure(bars, LAYOUT | axes | {"height": 230})
+    return go.Figure(bars, LAYOUT | axes | {"height": 200})
 
 
 def _heat(table: Array, style: str, colours: dict[str, Any]) -> dict[str, Any]:
@@ -90,12 +95,22 @@ def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure
         "legend": {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"},
         "yaxis": _ticks(states, labelled) | {"range": [problem.states - 0.5, -0.5], "fixedrange": labelled},
     }
+    # Where only the prior speaks, no number is shown.
+    silent = ((panel.visits == 0) & (problem.features is None) & problem.live)[:, None]
     traces: list[go.Heatmap | go.Scatter] = []
     for number, (title, heat), domain in zip(("", "2"), maps.items(), ([0, 0.47], [0.53, 1]), strict=True):
         axis = {"domain": domain, "side": "top", "title": title, "range": [-0.5, problem.actions - 0.5]}
         layout[f"xaxis{number}"] = _ticks(actions, problem.actions <= 2 * LABELLED_ACTIONS) | axis
         scale = {"x": domain[1], "thickness": 8, "xpad": 2}
-        traces.append(go.Heatmap(heat, xaxis=f"x{number}", colorbar=scale))
+        traces.append(
+            go.Heatmap(
+                heat,
+                z=np.where(silent, np.nan, heat["z"]),
+                hoverongaps=False,
+                xaxis=f"x{number}",
+                colorbar=scale,
+            )
+        )
     if not labelled and len(unvisited):
         marker = {"symbol": "x", "color": "#555", "size": 6}
         edge = np.full(len(unvisited), -0.45)

@@ -1,6 +1,7 @@
 """Recordings of either world as panels of choices: dosing styles and piloting styles."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -44,15 +45,23 @@ def panel_from_episodes(episodes: Sequence[Episode]) -> Panel:
     """Each episode is an individual; of a single glucose recording, each day is. No reward is anchored."""
     if not episodes:
         raise InputError("No recording was given.")
-    name = episodes[0].name + (f" and {len(episodes) - 1} more" if len(episodes) > 1 else "")
+    name = episodes[0].name if len(episodes) == 1 else f"The {len(episodes)} recordings"
     if other := next((each for each in episodes if each.world != episodes[0].world), None):
         raise InputError(f"{other.name}: is a {other.world} recording, and {episodes[0].name} is not.")
     if flights := [each for each in episodes if isinstance(each, LanderEpisode)]:
         panel = _panel(name, [_piloting(each) for each in flights], FLYING_STATES, ENGINES)
         return panel.anchored(None, FLYING_STATES[-1])
     people = [each for each in episodes if isinstance(each, GlucoseEpisode)]
-    individuals = [rows for each in people for rows in _dosing(each, by_day=len(people) == 1)]
-    return _panel(name, individuals, DOSING_STATES, DOSES)
+    binned = [list(_dosing(each, by_day=len(people) == 1)) for each in people]
+    if not any(binned):
+        raise InputError(
+            f"{name}: no hour has glucose, basal and boluses all known. "
+            "Where a person has several files, give them as one zip file."
+        )
+    panel = _panel(name, [rows for own in binned for rows in own], DOSING_STATES, DOSES)
+    return replace(
+        panel, left_out=tuple(each.name for each, own in zip(people, binned, strict=True) if not own)
+    )
 
 
 def _panel(name: str, individuals: list[Rows], states: tuple[str, ...], actions: tuple[str, ...]) -> Panel:
@@ -87,10 +96,7 @@ def _dosing(person: GlucoseEpisode, by_day: bool) -> Iterator[Rows]:
     dosed = np.isfinite(bolus_u + basal_u_per_h)
     usable = np.flatnonzero(dosed[:-1] & np.isfinite(trend[:-1] + trend[1:]))
     if not len(usable):
-        raise InputError(
-            f"{person.name}: holds no hour with both glucose and insulin. Where a person has several files, "
-            "give them as one zip file."
-        )
+        return
 
     low, high, very_high = GLUCOSE_EDGES_MGDL
     level = (glucose >= low) * 1 + (glucose > high) + (glucose > very_high)

@@ -13,6 +13,8 @@ from otherwise.engine.preferences.problem import Problem, check_features, check_
 
 Indices = NDArray[np.int64]
 
+FINAL_ARRIVALS = 5  # a state that was reached this often and never left is taken to be final
+
 
 @dataclass(frozen=True, eq=False)
 class Choices:
@@ -37,6 +39,7 @@ class Panel:
     choices: Choices
     problem: Problem
     transitions_estimated: bool = False
+    left_out: tuple[str, ...] = ()  # recordings with no usable period
 
     def __post_init__(self) -> None:
         if not self.problem.live[self.choices.state].any():
@@ -62,8 +65,11 @@ class Panel:
             action = position(self.name, "action", exit_action, problem.action_names)
         if absorbing_state is not None:
             state = position(self.name, "state", absorbing_state, problem.state_names)
-        panel = replace(self, problem=replace(problem, exit_action=action, absorbing_state=state))
-        return replace(panel, problem=panel.problem_seen_by(np.arange(len(self.ids))))
+        transitions = problem.transitions
+        if self.transitions_estimated:
+            transitions = _transitions(self.choices, np.ones(len(self.ids)), transitions.shape, action, state)
+        anchored = replace(problem, transitions=transitions, exit_action=action, absorbing_state=state)
+        return replace(self, problem=anchored)
 
     def with_state_only_reward(self) -> "Panel":
         """The same choices, with a free reward for each state that is alike for all actions."""
@@ -80,10 +86,10 @@ class Panel:
         if not self.transitions_estimated:
             return self.problem
         problem, weights = self.problem, np.bincount(individuals, minlength=len(self.ids)).astype(float)
-        transitions = _transitions(
-            self.choices, weights, problem.states, problem.actions, problem.exit_action
+        anchors = problem.exit_action, problem.absorbing_state
+        return replace(
+            problem, transitions=_transitions(self.choices, weights, problem.transitions.shape, *anchors)
         )
-        return replace(problem, transitions=transitions)
 
 
 def panel_without_problem(
@@ -97,22 +103,35 @@ def panel_without_problem(
     """A panel whose transitions are the frequencies in its own rows, and whose spells begin in `starts`."""
     states, actions = len(state_names), len(action_names)
     check_size(name, states, actions)
-    transitions = _transitions(choices, np.ones(len(ids)), states, actions, None)
+    transitions = _transitions(choices, np.ones(len(ids)), (actions, states, states))
     initial = np.bincount(starts, minlength=states) / len(starts)
     problem = Problem(name, transitions, initial, state_names, action_names)
     return Panel(name, ids, choices, problem, transitions_estimated=True)
 
 
-def _transitions(rows: Choices, weights: Array, states: int, actions: int, exit_action: int | None) -> Array:
-    cells = (rows.action * states + rows.state) * states + rows.next_state
-    seen = np.bincount(cells, weights[rows.individual], actions * states**2).reshape(actions, states, states)
-    totals = seen.sum(0)
+def _transitions(
+    rows: Choices,
+    weights: Array,
+    shape: tuple[int, ...],
+    exit_action: int | None = None,
+    absorbing_state: int | None = None,
+) -> Array:
+    """Frequencies, with each individual counted `weights` times."""
+    cells = np.ravel_multi_index((rows.action, rows.state, rows.next_state), shape)
+    seen = np.bincount(cells, weights[rows.individual], np.prod(shape)).reshape(shape)
+    usual = seen.sum(0)
+    arrivals, never_left = usual.sum(0), ~usual.any(1)
+    # A state in which a recording or two merely stopped is no trap: from there, life goes on as anywhere.
+    often_reached = np.bincount(rows.next_state, minlength=shape[1]) >= FINAL_ARRIVALS
+    final = (often_reached & ~np.isin(np.arange(shape[1]), rows.state)) | (
+        np.arange(shape[1]) == absorbing_state
+    )
+    usual[never_left] = arrivals
+    usual[final] = np.eye(shape[1])[final]
     # An exit that always ends in one state ends there from the states in which nobody took it, too.
     if exit_action is not None and np.count_nonzero(ends := seen[exit_action].sum(0)) == 1:
-        seen[exit_action, totals.any(1)] = ends
-    # Any other untried action does what the tried ones did; a state that nobody left is never left.
-    unvisited = np.flatnonzero(~totals.any(1))
-    totals[unvisited, unvisited] = 1
+        seen[exit_action, ~final] = ends
+    # Any other untried action does what the tried ones did.
     action, state = np.nonzero(~seen.any(2))
-    seen[action, state] = totals[state]
+    seen[action, state] = usual[state]
     return seen / seen.sum(2, keepdims=True)

@@ -42,6 +42,8 @@ class Problem:
             raise InputError(f"{self.name}: the scale is {self.scale:g}; it must be above 0.")
         check_distributions(self.name, "transitions", self.transitions, self.action_names, self.state_names)
         check_distributions(self.name, "initial probabilities", self.initial)
+        if not self.initial[self.live].any():
+            raise InputError(f"{self.name}: every spell begins in the absorbing state.")
         end = self.absorbing_state
         if end is not None and self.transitions[:, end, end].min() < 1 - SUM_TOLERANCE:
             action = self.action_names[self.transitions[:, end, end].argmin()]
@@ -61,6 +63,12 @@ class Problem:
     def live(self) -> NDArray[np.bool_]:
         """The states in which a choice matters: all but the absorbing one."""
         return np.arange(self.states) != self.absorbing_state
+
+    @cached_property
+    def final(self) -> NDArray[np.bool_]:
+        """The states in which a spell is over: the absorbing one, and any other that is only ever entered."""
+        stays = self.transitions.diagonal(axis1=1, axis2=2).min(0) >= 1 - SUM_TOLERANCE
+        return (stays & (self.initial == 0)) | ~self.live
 
     @cached_property
     def unanchored(self) -> NDArray[np.bool_]:

@@ -132,7 +132,7 @@ class TableReward:
     def __init__(self, problem: Problem, counts: Array) -> None:
         self.problem = problem
         usual = (counts.sum(0) + 1) / (counts.sum() + problem.actions)
-        self._prior = np.where(counts.any(1, keepdims=True), usual, 1 / problem.actions)
+        self._prior = np.where(problem.final[:, None], 1 / problem.actions, usual)
 
     def start(self) -> Player:
         return Player(solving.uniform(self.problem), solving.uniform(self.problem))

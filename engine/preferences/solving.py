@@ -62,6 +62,6 @@ def advantages(problem: Problem, features: Array, policy: Array) -> tuple[Array,
 
 
 def action_shares(problem: Problem, policy: Array) -> Array:
-    """How often each action is taken from the initial states on, discounted, until the absorbing state."""
-    visits = np.linalg.solve(bellman_matrix(problem, policy).T, problem.initial) * problem.live
+    """How often each action is taken from the initial states on, discounted, until a final state."""
+    visits = np.linalg.solve(bellman_matrix(problem, policy).T, problem.initial) * ~problem.final
     return visits @ policy / visits.sum()

@@ -8,6 +8,7 @@ import numpy as np
 
 from otherwise.engine.episode import Array
 from otherwise.engine.preferences.interventions import Outcome, Undetermined
+from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.recovery import Preferences
 from otherwise.engine.preferences.solving import action_shares
 
@@ -28,6 +29,7 @@ def as_object(preferences: Preferences, outcomes: Outcomes = ()) -> dict[str, An
             "actions": panel.problem.action_names,
             "unvisited_states": np.flatnonzero(panel.visits == 0),
             "transitions_estimated": panel.transitions_estimated,
+            "left_out": panel.left_out,
             "ids": panel.ids,
             "membership": preferences.membership,
             "log_likelihood": preferences.mixture.log_likelihoods.sum(),
@@ -40,6 +42,8 @@ def as_object(preferences: Preferences, outcomes: Outcomes = ()) -> dict[str, An
 def as_text(preferences: Preferences, outcomes: Outcomes = ()) -> str:
     problem = preferences.panel.problem
     lines = [f"{preferences.method}, {preferences.seconds:.2f} s. {describe(preferences)}"]
+    if preferences.panel.left_out:
+        lines.append(omissions(preferences.panel))
     for k, policy in enumerate(preferences.policy):
         habits = zip(problem.action_names, action_shares(problem, policy), strict=True)
         size = with_interval(preferences.shares, preferences.shares_interval, k, ".0%")
@@ -78,6 +82,10 @@ def describe(preferences: Preferences) -> str:
     if not preferences.converged:
         sentences.append("The fit was still moving when it stopped; the data may hold fewer segments.")
     return " ".join(sentences)
+
+
+def omissions(panel: Panel) -> str:
+    return f"Left out, since no hour has glucose, basal and boluses all known: {'; '.join(panel.left_out)}."
 
 
 def headline(outcome: Outcome, segment: int) -> dict[str, str]:

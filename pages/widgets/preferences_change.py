@@ -25,11 +25,22 @@ def intervention_picker(problem: Problem) -> Intervention:
         return st.selectbox(label, actions, format_func=names.__getitem__, width=170, **remembered(label))
 
     with st.container(horizontal=True, gap="medium"):
-        kind = st.selectbox("Intervention", KINDS, format_func=KINDS.__getitem__, width=240, **remembered("kind"))
+        kind = st.selectbox(
+            "Intervention", KINDS, format_func=KINDS.__getitem__, width=240, **remembered("kind")
+        )
         if kind == "A":
             action = pick("The payoff of", unanchored)
             step = float(f"{problem.scale / 10:.1g}")
-            amount = st.slider("changes by", -30 * step, 30 * step, 5 * step, step, "%+.3g", width=260, **remembered("amount"))
+            amount = st.slider(
+                "changes by",
+                -30 * step,
+                30 * step,
+                5 * step,
+                step,
+                "%+.3g",
+                width=260,
+                **remembered("amount"),
+            )
             return ShiftPayoff(amount, action)
         if kind == "B":
             action = pick("The action", everything)

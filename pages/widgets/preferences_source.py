@@ -1,6 +1,7 @@
 """The Preferences page's sidebar: whose choices, and what is assumed of their rewards."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -44,11 +45,7 @@ def with_assumptions(panel: Panel) -> Panel:
             help="An action whose reward you take to be zero in every state, such as leaving. "
             "Without one, choices cannot tell what people would do if the transitions changed.",
         )
-        ends = [
-            name
-            for state, name in enumerate(problem.state_names)
-            if problem.transitions[:, state, state].min() == 1
-        ]
+        ends = list(compress(problem.state_names, problem.final))
         if ends and problem.absorbing_state is None:
             absorbing_state = st.sidebar.selectbox(
                 "Absorbing state",

@@ -92,9 +92,11 @@ def test_flight_labels_follow_gymnasiums_conventions():
     ]
 
 
-def test_recordings_that_cannot_be_binned_are_refused():
+def test_recordings_that_cannot_be_binned_are_named():
     patient = clinic_patient(0)
-    with pytest.raises(InputError, match="patient 0: holds no hour with both glucose and insulin"):
-        panel_from_episodes([replace(patient, bolus_u=patient.bolus_u * np.nan)])
+    sensor_only = replace(patient, name="sensor only", bolus_u=patient.bolus_u * np.nan)
+    assert panel_from_episodes([patient, sensor_only]).left_out == ("sensor only",)
+    with pytest.raises(InputError, match="sensor only: no hour has glucose, basal and boluses"):
+        panel_from_episodes([sensor_only])
     with pytest.raises(InputError, match="flight 0: is a lander recording"):
         panel_from_episodes([patient, flight(0, False)])

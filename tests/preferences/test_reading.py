@@ -25,9 +25,14 @@ def problem(**arrays):
 def test_transitions_are_estimated_from_the_rows():
     read = read_panel(panel(HEADER + ROWS))
     assert read.ids == ("a", "b") and read.visits.tolist() == [3, 2, 0]
-    assert np.allclose(read.problem.transitions[0], [[1 / 3, 2 / 3, 0], [0, 0, 1], [0, 0, 1]])
-    assert np.allclose(read.problem.transitions[1], [[1 / 3, 2 / 3, 0], [1, 0, 0], [0, 0, 1]])
+    assert np.allclose(read.problem.transitions[0], [[1 / 3, 2 / 3, 0], [0, 0, 1], [0.4, 0.4, 0.2]])
+    assert np.allclose(read.problem.transitions[1], [[1 / 3, 2 / 3, 0], [1, 0, 0], [0.4, 0.4, 0.2]])
     assert read.problem.initial.tolist() == [1, 0, 0]
+
+
+def test_a_state_in_which_many_end_is_final():
+    rows = "".join(f"{individual},0,0,1,2\n" for individual in range(4))
+    assert read_panel(panel(HEADER + ROWS + rows)).problem.final.tolist() == [False, False, True]
 
 
 def test_a_named_exit_leads_to_the_end_from_where_nobody_took_it():

@@ -1,0 +1,66 @@
+from playwright.sync_api import expect
+
+HOSTILE = "<a href='x'>![x](y)</a>"
+
+
+def choose(page, label, option):
+    settled(page)
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).click()
+
+
+def settled(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def upload(page, text):
+    file = {"name": "panel.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.locator("input[type=file]").first.set_input_files(file)
+
+
+def test_one_intervention_of_each_type(page):
+    page.goto("/preferences")
+    expect(page.get_by_text("Segments suggested by held-out likelihood: 2.")).to_be_visible()
+    expect(page.get_by_text("Segment 1 · 57% (")).to_be_visible()
+    expect(page.get_by_text("Chapter 3, locked")).to_have_count(2)
+
+    page.get_by_role("tab", name="In a changed world").click()
+    expect(page.get_by_text("Change in welfare: +0.31 (")).to_be_visible()
+    expect(page.get_by_text("Policy after")).to_have_count(2)
+    expect(page.get_by_text("Regret, old policy frozen:")).to_have_count(2)
+
+    choose(page, "Intervention", "B: change the transitions")
+    expect(page.get_by_text("Change in welfare: +0.10 (")).to_be_visible()
+
+    choose(page, "Intervention", "C: remove an action")
+    expect(page.get_by_text("Change in welfare: -0.43 (")).to_be_visible()
+
+    page.get_by_role("tab", name="Who belongs where").click()
+    expect(page.get_by_text("Held-out log-likelihood a choice")).to_be_visible()
+
+
+def test_an_uploaded_panel_is_checked_and_needs_an_anchor_for_type_b(page):
+    rows = [
+        f"{who},{period},{period % 2 * 2},{HOSTILE if (who + period) % 3 else 'rest'},{who % 2 * 2}"
+        for who in range(4)
+        for period in range(9)
+    ]
+    table = "\n".join(["id,period,state,action,next_state", *rows])
+    page.goto("/preferences")
+    page.get_by_text("A panel of choices").click()
+    upload(page, table + "\n9,0,-1,rest,0")
+    expect(page.get_by_role("alert")).to_contain_text('panel.csv, line 38: "-1" under state')
+
+    upload(page, table)
+    expect(page.get_by_text("State 1 (never visited)")).to_be_visible()
+    expect(page.locator(".js-plotly-plot").get_by_text(HOSTILE).first).to_be_visible()
+    expect(page.locator(".js-plotly-plot a")).to_have_count(0)
+
+    page.get_by_role("tab", name="In a changed world").click()
+    expect(page.get_by_text("Change in welfare:")).to_be_visible()
+    choose(page, "Intervention", "B: change the transitions")
+    expect(page.get_by_text("The data does not determine this.")).to_be_visible()
+    expect(page.get_by_text("Change in welfare:")).to_have_count(0)
+
+    choose(page, "Segments", "3")
+    expect(page.get_by_role("alert")).to_contain_text("too few individuals for 3 segments")
