@@ -4,6 +4,7 @@ from .counterfactual.recipe import Recipe as Recipe
 from .counterfactual.training import train as train
 from .errors import InputError as InputError
 from .explanation import Explanation as Explanation
+from .fleet.auditing import audit as audit
 from .preferences.binning import panel_from_episodes as panel_from_episodes
 from .preferences.interventions import ChangeTransitions as ChangeTransitions
 from .preferences.interventions import Misfire as Misfire

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -39,6 +40,12 @@ class GlucoseEpisode:
     @property
     def steps(self) -> int:
         return len(self.times)
+
+    @property
+    def days(self) -> list[tuple[int, int]]:
+        """Spans of 24 h from the first row; a shorter remainder joins the last day."""
+        length = 24 * 60 // self.step_min
+        return list(pairwise([*range(0, max(self.steps // length, 1) * length, length), self.steps]))
 
     @property
     def doses_u_per_min(self) -> Array:

@@ -20,9 +20,12 @@ class Question:
     max_edits: int | None = None
     policy_only: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)  # fields of the world's own Settings
+    within: Window | None = None  # where the engine looks for the window
 
     def check(self, name: str, steps: int) -> None:
         """Raises InputError where the question makes no sense for an episode of so many steps."""
+        if self.within is not None:
+            check_window((self.within[0], min(self.within[1], steps)), name, steps)
         if self.window is not None:
             check_window(self.window, name, steps)
             if self.window[1] - self.window[0] > MAX_WINDOW_STEPS:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import dashboard, explain, inspect, preferences, train
+from otherwise.engine.cli import audit, dashboard, explain, inspect, preferences, train
 from otherwise.engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -14,6 +14,7 @@ app.command()(explain.explain)
 app.command()(explain.whatif)
 app.command()(explain.verify)
 app.command()(train.train)
+app.command()(audit.audit)
 app.command("compile")(dashboard.compile_kernels)
 app.command()(preferences.preferences)
 

@@ -26,6 +26,7 @@ def explain(
     window: Window | None = None,
     rules: Sequence[str] | str = (),
     *,
+    within: Window | None = None,
     max_distance: float | None = None,
     max_edits: int | None = None,
     policy_only: bool = False,
@@ -35,12 +36,13 @@ def explain(
 ) -> Explanation:
     """The frontier of gain against distance in a window, showing its knee or the best within a distance.
 
-    `source` is a recording, an episode, or a world from `open_world`. `policy` replaces the shipped
-    counterfactual policy, `agent` the one that `-> policy` follows. Other keywords are the world's settings.
+    `source` is a recording, an episode, or a world from `open_world`. With no window, the best one is found,
+    `within` a span of steps if one is given. `policy` replaces the shipped counterfactual policy, `agent` the
+    one that `-> policy` follows. Other keywords are the world's settings.
     """
     world = open_world(source).under(settings)
     rules = (rules,) if isinstance(rules, str) else tuple(rules)
-    question = Question(window, rules, max_distance, max_edits, policy_only, settings)
+    question = Question(window, rules, max_distance, max_edits, policy_only, settings, within)
     question.check(world.episode.name, world.steps)
     name = world.episode.world
     policy, agent = policy or shipped_policy(name), agent or shipped_agent(name)
@@ -54,7 +56,8 @@ def explain(
 def _explain(world: World, question: Question, rulebook: Rulebook, policy: Policy) -> Explanation:
     strip, window = None, question.window
     if window is None:
-        strip = survey(world, rulebook, question.max_distance)
+        windows = world.windows(question.within) if question.within else world.windows()
+        strip = survey(world, rulebook, question.max_distance, windows)
         window = best_window(strip)
     window = int(window[0]), int(window[1])
     try:

@@ -18,7 +18,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     settings: dict[str, Any] = {}  # the world's own, such as the goal
 
     # A round plays one window in several copies, each at its own price of change, and then learns.
-    rounds: Count = 2000
+    rounds: Count = 900
     copies: Count = 8
     updates_per_round: Count = 8
     warm_up_transitions: Count = 2000
@@ -34,7 +34,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     final_learning_share: Share = 0.05  # the rate falls in a line to this share of itself
     batch: Count = 256
     buffer: Count = 300_000
-    discount: Share = 0.9
+    discount: Share = 0.98
     tau: Share = 0.02  # how fast the targets follow
     policy_delay: Count = 2
     target_noise: Share = 0.03

@@ -118,8 +118,8 @@ class World(Protocol):
     def recorded(self, stop: int) -> Arm:
         """The recording up to a step, for when there is no scene to show."""
 
-    def windows(self) -> Sequence[Window]:
-        """Windows of the usual length along the episode, at least one, to choose the best from."""
+    def windows(self, within: Window | None = None) -> Sequence[Window]:
+        """Windows of the usual length along the episode or a span of it, at least one, to choose from."""
 
     def verify(self, explanation: Explanation) -> float:
         """The largest difference between the explanation's arms and their replay in the stock simulator."""

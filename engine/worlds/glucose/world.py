@@ -70,12 +70,13 @@ class GlucoseWorld:
     def recorded(self, stop: int) -> Arm:
         return recorded_arm(self.chart, min(stop + self.chart.tail_steps, self.steps), banded=False)
 
-    def windows(self) -> Sequence[Window]:
-        chart, length = self.chart, self._usual_length
-        starts = np.arange(0, self.steps - length + 1, max(length // 2, 1))
-        # A window that opens as a meal begins, or a little before a bolus, is often the one that matters.
-        meals = np.flatnonzero(chart.carbs_g[: self.steps - length + 1] >= 15)
-        starts = np.union1d(starts, meals)
+    def windows(self, within: Window | None = None) -> Sequence[Window]:
+        first, stop = within or (0, self.steps)
+        chart, stop = self.chart, min(stop, self.steps)
+        length = min(self._usual_length, stop - first)
+        # A window that opens as a meal begins is often the one that matters.
+        meals = first + np.flatnonzero(chart.carbs_g[first : stop - length + 1] >= 15)
+        starts = np.union1d(np.arange(first, stop - length + 1, max(length // 2, 1)), meals)
         if len(starts) > MOST_WINDOWS:
             risk = np.nan_to_num(symmetric(chart.glucose) ** 2)
             summed, ahead = np.concatenate([[0], risk.cumsum()]), chart.tail_steps // 2

@@ -1,0 +1,51 @@
+"""`otherwise audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from otherwise import engine
+from otherwise.engine.cli.explain import Rules
+from otherwise.engine.cli.inspect import DayFirst
+from otherwise.engine.cli.output import AsJson, show
+
+
+def audit(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or datasets.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the results. Give it again to resume.")],
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help='"local", or a Ray cluster.')] = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=256, help="By default, one a core.")] = None,
+    rules: Rules = None,
+    day_first: DayFirst = None,
+    as_json: AsJson = False,
+) -> None:
+    """Explain every flight or patient-day of a folder or dataset."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from otherwise.engine.fleet.auditing import Tally
+
+    if ray not in (None, "local"):
+        typer.echo(
+            f"The data leaves this computer: each episode is sent to the Ray cluster at {ray}.", err=True
+        )
+    last = Tally()
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Auditing", total=1)
+
+        def progress(tally: Tally) -> None:
+            nonlocal last
+            last = tally
+            bar.update(
+                task, completed=tally.share, description=f"Audited {tally.explained + tally.resumed:,}"
+            )
+
+        options = {"rules": rules or (), "workers": workers, "ray": ray, "day_first": day_first}
+        rows = engine.audit(*paths, out=out, progress=progress, **options).to_pylist()
+    lines = [row["error"] for row in rows if row["error"]]
+    lines.append(
+        f"{sum(row['found'] for row in rows):,} of {last.explained + last.resumed:,} episodes could have gone "
+        f"better; {last.failed:,} left out. The table and the picture are in {out}."
+    )
+    show({"results": rows, "explained": last.explained, "resumed": last.resumed}, "\n".join(lines), as_json)

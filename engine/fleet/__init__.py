@@ -1,0 +1,1 @@
+"""Auditing: explaining every episode of a folder or a dataset."""

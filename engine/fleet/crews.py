@@ -1,0 +1,90 @@
+"""Who does an audit's work: this process, a process a core, or Ray."""
+
+import logging
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from importlib.util import find_spec
+from threading import Thread
+from unittest.mock import patch
+
+from threadpoolctl import threadpool_limits
+
+from otherwise.engine.errors import InputError
+from otherwise.engine.fleet.cases import Case, Row, examine
+
+
+@dataclass(frozen=True)
+class Crew:
+    size: int
+    submit: Callable[[Case], Future[Row]]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def local_crew(size: int) -> Iterator[Crew]:
+    def hire() -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _start_worker)
+
+    def submit(case: Case) -> Future[Row]:
+        nonlocal pool
+        try:
+            return pool.submit(examine, case)
+        except BrokenProcessPool:  # a worker was killed, which ends its whole pool
+            pool = hire()
+            return pool.submit(examine, case)
+
+    pool = hire() if size > 1 else ThreadPoolExecutor(1)
+    try:
+        yield Crew(size, submit)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    threadpool_limits(1)
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+@contextmanager
+def ray_crew(address: str, size: int) -> Iterator[Crew]:
+    """On a Ray that is started here, for "local", or on the cluster at the address."""
+    if find_spec("ray") is None:
+        raise InputError('--ray needs Ray. In the checkout, run: pip install ".[ray]"')
+    local = address == "local"
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if local:
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on every system, this keeps Ray on loopback
+    import ray
+
+    # Even with no dashboard and no statistics, Ray's API server asks cloud metadata services where it is
+    # running. Tasks do not need that server, so a local Ray starts without it.
+    with patch("ray._private.node.Node.start_api_server") if local else nullcontext():
+        options = (
+            {"num_cpus": size, "include_dashboard": False, "object_store_memory": 2**28} if local else {}
+        )
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise InputError(f"--ray {address}: no Ray cluster answers there ({error})") from None
+    try:
+        remote = ray.remote(examine)
+        yield Crew(
+            max(int(ray.cluster_resources().get("CPU", 0)), 1), lambda case: remote.remote(case).future()
+        )
+    finally:
+        ray.shutdown()
