@@ -161,7 +161,8 @@ def carelink(rows: pd.DataFrame) -> list[File]:
 def clarity(rows: pd.DataFrame) -> list[File]:
     header = (
         "Index,Timestamp (YYYY-MM-DDThh:mm:ss),Event Type,Event Subtype,Patient Info,Device Info,"
-        "Source Device ID,Glucose Value (mg/dL),Insulin Value (u),Carb Value (grams)\n1,,Alert,High,,,G7,250,,\n"
+        "Source Device ID,Glucose Value (mg/dL),Insulin Value (u),Carb Value (grams)\n"
+        "1,,Alert,High,,,G7,250,,\n"
     )
     rows = rows.assign(time=rows.time.dt.strftime("%Y-%m-%dT%H:%M:%S"))
     meals = rows[rows.carbs_g > 0]
@@ -176,7 +177,8 @@ def clarity(rows: pd.DataFrame) -> list[File]:
 
 def libreview(rows: pd.DataFrame) -> list[File]:
     header = (
-        "Glukose-Werte,Erstellt am,13-08-2025 09:40 UTC\nGerät,Seriennummer,Gerätezeitstempel,Aufzeichnungstyp,"
+        "Glukose-Werte,Erstellt am,13-08-2025 09:40 UTC\n"
+        "Gerät,Seriennummer,Gerätezeitstempel,Aufzeichnungstyp,"
         "Glukosewert-Verlauf mg/dL,Glukose-Scan mg/dL,Nicht numerisches schnellwirkendes Insulin,"
         "Schnellwirkendes Insulin (Einheiten),Nicht numerische Nahrungsdaten,Kohlenhydrate (Gramm),"
         "Kohlenhydrate (Portionen),Nicht numerisches Depotinsulin,Depotinsulin (Einheiten),Notizen,"

@@ -16,15 +16,6 @@ DayFirst = Annotated[
     typer.Option("--day-first/--month-first", help="How to read 03/04/2025 where the file does not tell."),
 ]
 
-LABELS = {
-    "glucose_readings": "Glucose readings",
-    "mean_glucose_mgdl": "Mean glucose (mg/dL)",
-    "bolus_u": "Bolus (U)",
-    "basal_u": "Basal (U)",
-    "carbs_g": "Carbs (g)",
-    "episodes": "Episodes",
-    "steps": "Steps",
-}
 ROWS_SHOWN = 20
 
 
@@ -34,12 +25,9 @@ def inspect(files: Files, day_first: DayFirst = None, as_json: AsJson = False) -
 
     recording = load(*files, day_first=day_first)
     receipt = recording.receipt
-    totals = {
-        LABELS[name]: "unknown" if total is None else f"{round(total, 2):,}"
-        for name, total in receipt.totals.items()
-    }
     lines = [
-        f"{label}: {text}" for label, text in {"Format": receipt.format, **totals, **receipt.facts}.items()
+        f"{label}: {text}"
+        for label, text in {"Format": receipt.format, **receipt.labelled_totals, **receipt.facts}.items()
     ]
     lines += [f"Left out: {place}: {reason}" for place, reason in receipt.left_out[:ROWS_SHOWN]]
     if len(receipt.left_out) > ROWS_SHOWN:

@@ -48,11 +48,13 @@ def _frame(at: pd.Series, utc: bool = False, offset: pd.Series | None = None) ->
 
 
 def _plain_iso(text: pd.Series) -> pd.DataFrame | None:
+    """The quick way, for what most programs write."""
+    utc = bool(len(text) and text.str.endswith("Z").all())
     try:
-        at = pa.array(text).cast(pa.timestamp("s"))
+        at = pa.array(text.str.replace("/", "-")).cast(pa.timestamp("us", "UTC" if utc else None))
     except pa.ArrowInvalid:
         return None
-    return _frame(pd.Series(at.to_numpy(zero_copy_only=False), text.index))
+    return _frame(pd.Series(at.to_numpy(zero_copy_only=False), text.index), utc)
 
 
 def _counted(text: pd.Series) -> pd.DataFrame:

@@ -25,8 +25,8 @@ from otherwise.engine.readers.glucose.plain import Columns
 from otherwise.engine.readers.lander import flights, minari, numpy_archive
 from otherwise.engine.readers.lander import table as lander_table
 from otherwise.engine.readers.records import is_json, read_records
-from otherwise.engine.readers.sheet import read_sheets
-from otherwise.engine.readers.sources import File, Source, gather, is_numpy_archive, is_workbook, name_of
+from otherwise.engine.readers.sheet import no_table, read_sheets
+from otherwise.engine.readers.sources import File, Source, gather, is_numpy_archive, name_of
 
 # In the order they are asked: each returns None for a sheet that is not its own.
 TABLE_READERS = (
@@ -78,14 +78,14 @@ def load(
         found = list(_read(file, day_first, columns or {}))
         unread = [part for part in found if isinstance(part, _Unread)]
         if named and len(unread) == len(found) and not (sources[1:] and unread[0].empty):
-            raise unread[0].error
+            raise _nothing_read(file.name, unread)
         parts += found
     unread = [part for part in parts if isinstance(part, _Unread)]
     recordings = [part for part in parts if isinstance(part, Recording)] + list(_datasets(parts))
     if logs := [part for part in parts if isinstance(part, Log)]:
         recordings.append(assemble(logs, name))
     if not recordings:
-        raise unread[0].error if unread else InputError(f"{name}: holds no files.")
+        raise _nothing_read(name, unread)
     recording = _joined(recordings)
     skipped = tuple((part.name, "empty" if part.empty else "in no known format") for part in unread)
     return replace(
@@ -100,8 +100,8 @@ def _read(file: File, day_first: bool | None, columns: Mapping[str, Columns]) ->
         yield numpy_archive.read(file)
     elif is_json(file):
         yield _read_json(file)
-    elif b"\0" in file.content[:4096] and not is_workbook(file):
-        yield _Unread(file.name, _not_text(file))
+    elif error := no_table(file):
+        yield _Unread(file.name, error)
     elif sheets := [sheet for sheet in read_sheets(file) if len(sheet)]:
         for sheet in sheets:
             if sheet.name in columns:
@@ -123,10 +123,13 @@ def _read_json(file: File) -> _Part:
     return tidepool.read_json(records) or nightscout.read_json(records) or _Unread(file.name, error)
 
 
-def _not_text(file: File) -> InputError:
-    if file.name.endswith("policy.pth") or file.name.endswith("variables.pth"):
-        return flights.no_trajectory(file.name, "is part of a trained agent")
-    return InputError(f"{file.name}: is not UTF-8 text. If it is a table, save it as CSV UTF-8 or xlsx.")
+def _nothing_read(name: str, unread: Sequence[_Unread]) -> InputError:
+    if any(part.name.endswith("policy.pth") for part in unread):
+        return flights.no_trajectory(name, "is a trained agent")
+    tables = [part for part in unread if isinstance(part.error, plain.UnknownTable)]
+    if tables or len(unread) == 1:
+        return (tables or unread)[0].error
+    return InputError(f"{name}: holds no file in a format that Otherwise reads.")
 
 
 def _datasets(parts: Sequence[_Part]) -> Iterator[Recording]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from otherwise.engine.errors import InputError
@@ -20,11 +21,13 @@ class Records:
     name: str
     items: list[Record]
 
-    def have(self, *fields: str) -> bool:
-        return any(all(field in record for field in fields) for record in self.items)
+    @cached_property
+    def fields(self) -> set[str]:
+        return set().union(*self.items)
 
     def table(self, fields: Sequence[str]) -> Table:
-        rows = ([_text(record.get(field)) for field in fields] for record in self.items)
+        fields = [field for field in fields if field in self.fields]
+        rows = (["" if v is None else _text(v) for v in map(record.get, fields)] for record in self.items)
         sheet = replace(sheet_of(self.name, enumerate(rows, 1)), row_word="record")
         return Table(fields, sheet, [key(field) for field in fields])
 
@@ -60,7 +63,5 @@ def parse_json(text: str, name: str) -> Any:
 
 
 def _text(value: Any) -> str:
-    if value is None:
-        return ""
     text = value if isinstance(value, str) else repr(value)
     return text if text.isascii() else ascii(text)

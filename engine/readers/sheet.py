@@ -72,11 +72,18 @@ def key(header: str) -> str:
     return re.sub("[^a-z0-9]", "", header[:200].lower())
 
 
+def no_table(file: File) -> InputError | None:
+    """Why the file cannot hold a table, if it is neither text nor a workbook."""
+    if b"\0" not in file.content[:4096] or is_workbook(file):
+        return None
+    return InputError(f"{file.name}: is not UTF-8 text. If it is a table, save it as CSV UTF-8 or xlsx.")
+
+
 def read_sheets(file: File) -> list[Sheet]:
     if is_workbook(file):
         return _workbook(file)
-    if b"\0" in file.content[:4096]:
-        raise InputError(f"{file.name}: is not UTF-8 text. If it is a table, save it as CSV UTF-8 or xlsx.")
+    if error := no_table(file):
+        raise error
     separator = _separator(File(file.name, file.content[:65_536]).text)
     if file.content.count(b"\n") > limits.ROWS or file.content.count(separator.encode()) > limits.CELLS:
         raise _too_large(file.name)

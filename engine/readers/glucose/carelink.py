@@ -34,8 +34,8 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
 def _boluses(log: Log, table: Table, times: pd.DataFrame) -> None:
     units = table.numbers(DELIVERED).dropna()
     source = table.words("bolussource")[units.index]
-    at = times["at"][units.index]
-    daily = (source == DAY_TOTAL) & (at == at.dt.normalize()) & ~at.dt.normalize().duplicated(keep=False)
+    at = times["at"][units.index][source == DAY_TOTAL]
+    daily = (source == DAY_TOTAL) & (at == at.dt.normalize()).all()  # else it is listed pulse by pulse
     pulse = source.str.contains(f"{PULSE}|{DAY_TOTAL}") & ~daily
     extended = _minutes(table, "(programmed)?bolusduration.*").where(
         table.words("bolustype").str.contains("square")

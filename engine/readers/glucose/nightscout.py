@@ -51,7 +51,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
 
 
 def read_json(records: Records) -> Log | None:
-    entries, treatments, profiles = (records.have(field) for field in ("sgv", "eventType", "store"))
+    entries, treatments, profiles = (field in records.fields for field in ("sgv", "eventType", "store"))
     log = Log(FORMAT)
     if entries:
         _entries(log, records.table(ENTRY), None)

@@ -20,7 +20,7 @@ DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)
 
 def read_settings(records: Records) -> dict[str, Any] | None:
     """The world that a metadata.json describes; None for other JSON."""
-    if not records.have("total_episodes", "action_space"):
+    if not {"total_episodes", "action_space"} <= records.fields:
         return None
     metadata = records.items[-1]
     if metadata.get("data_format", "hdf5") != "hdf5":

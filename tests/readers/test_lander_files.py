@@ -1,0 +1,141 @@
+import io
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import exports
+from otherwise.engine import File, InputError, load
+from otherwise.engine.readers import recordings_in
+from otherwise.engine.readers.lander.table import ACTION, OBSERVATION
+
+SEEDS = [2**64 - 1, None, *range(10)]
+STEPS = 5
+OBSERVATIONS = np.random.default_rng(0).normal(size=(len(SEEDS), STEPS + 1, 8)).astype(np.float32)
+ACTIONS = OBSERVATIONS[:, 1:, :2] / 3
+REWARDS = OBSERVATIONS[:, 1:, 2].astype(float) / 7
+WORLD = {"gravity": -7.5, "enable_wind": True, "wind_power": 5.0}
+FLAT = {
+    "obs": OBSERVATIONS[:, :-1].reshape(-1, 8),
+    "actions": ACTIONS.reshape(-1, 2),
+    "rewards": REWARDS.ravel(),
+}
+
+
+def table():
+    rows = pd.DataFrame(np.c_[FLAT["obs"], FLAT["actions"]], columns=[*OBSERVATION, *ACTION])
+    seeds = pd.Series(np.repeat(SEEDS, STEPS), dtype=object)
+    return rows.assign(seed=seeds, step=rows.index % STEPS, reward=FLAT["rewards"], **WORLD)
+
+
+def csv(rows):
+    return File("flights.csv", rows.to_csv(index=False).encode())
+
+
+def hdf5(actions=ACTIONS):
+    content = io.BytesIO()
+    with h5py.File(content, "w") as data:
+        for number, seed in enumerate(SEEDS):
+            group = data.create_group(f"episode_{number}")
+            group.update(observations=OBSERVATIONS[number], actions=actions[number], rewards=REWARDS[number])
+            group.attrs["seed"] = np.uint64(seed) if seed and number < 5 else str(seed)
+    return File("main_data.hdf5", content.getvalue())
+
+
+def metadata(name="LunarLander-v3"):
+    spec = json.dumps({"id": name, "kwargs": {"continuous": True, **WORLD}})
+    return File(
+        "metadata.json", json.dumps({"total_episodes": 12, "action_space": "", "env_spec": spec}).encode()
+    )
+
+
+def npz(**arrays):
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return File("flights.npz", content.getvalue())
+
+
+SEEDS_AS_TEXT = np.array([str(seed) for seed in SEEDS])
+FORMS = {
+    "table": [csv(table())],
+    "minari": [hdf5(), metadata()],
+    "zipped minari": [
+        File("z", exports.zipped({f"a/data/{f.name}": f.content for f in (hdf5(), metadata())}))
+    ],
+    "end to end": [npz(**FLAT, dones=np.arange(60) % STEPS == STEPS - 1, seeds=SEEDS_AS_TEXT, **WORLD)],
+    "stacked": [
+        npz(observations=OBSERVATIONS, actions=ACTIONS, rewards=REWARDS, seed=SEEDS_AS_TEXT, **WORLD)
+    ],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_episodes_come_back_exactly(form):
+    recording = load(*FORMS[form])
+    assert recording.receipt.totals == {"episodes": 12, "steps": 60}
+    assert [episode.seed for episode in recording.episodes] == SEEDS
+    for number, episode in enumerate(recording.episodes):
+        np.testing.assert_array_equal(episode.observations, OBSERVATIONS[number, :-1], strict=True)
+        np.testing.assert_array_equal(episode.actions, ACTIONS[number], strict=True)
+        np.testing.assert_array_equal(episode.rewards, REWARDS[number], strict=True)
+        assert (episode.gravity, episode.enable_wind, episode.wind_power) == (-7.5, True, 5)
+
+
+def test_a_guessed_gravity_is_said_to_be_one():
+    assert "do not say" in load(hdf5()).receipt.facts["Gravity"]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ([File("monitor.csv", b'#{"t_start": 1}\nr,l,t\n-39.1,72,1.2\n')], "no trajectory. Record"),
+        ([npz(timesteps=[1], results=[[2.0]])], "no trajectory. Record"),
+        (
+            [File("ppo.zip", exports.zipped({"data": "{}", "policy.pth": exports.zipped({"a": "b"})}))],
+            "trained agent",
+        ),
+        ([hdf5(actions=np.zeros((12, STEPS), int))], "discrete"),
+        ([csv(table().drop(columns="side").rename(columns={"main": "action"}))], "discrete"),
+        ([hdf5(), metadata("Pendulum-v1")], "Pendulum-v1"),
+        ([metadata()], "add its main_data.hdf5"),
+        ([npz(**FLAT, seed=np.array([None]))], "Python objects"),
+        ([npz(**FLAT, seed=1.8e19)], "all its digits"),
+        ([csv(table().assign(seed=1.8e19))], "line 2: .* whole number"),
+        ([csv(table().drop(index=2))], "line 4: .* follows the row before"),
+        ([csv(table().assign(gravity=9.8))], "between -12 and 0"),
+        ([csv(table().assign(vy=np.nan))], "line 2: an empty cell under vy"),
+        ([csv(table()), *exports.plain(exports.diary(1))], "Load them apart"),
+    ],
+)
+def test_what_cannot_be_flown_is_told_why(files, message):
+    with pytest.raises(InputError, match=message):
+        load(*files)
+
+
+def test_minari_and_the_table_agree_on_the_public_flights(outside_data):
+    dataset, rows = (load(outside_data / "lander" / name) for name in ("minari", "episodes.csv"))
+    assert [(e.seed, e.steps) for e in dataset.episodes] == [(11, 840), (12, 97), (13, 221), (26, 652)]
+    for one, other in zip(dataset.episodes, rows.episodes, strict=True):
+        np.testing.assert_array_equal(one.actions, other.actions)
+
+
+def test_a_folder_sorts_into_recordings(tmp_path):
+    diary = exports.diary(1)
+    groups = [
+        {f"fleet/data/{file.name}": file for file in FORMS["minari"]},
+        {"fleet/flights.csv": FORMS["table"][0]},
+        {"fleet/broken.csv": File("", b"\0")},
+        {f"twin/{file.name}": file for file in exports.replaybg(diary)},
+        *({f"loop/{who}_{file.name}": file for file in exports.nightscout(diary)} for who in ("ann", "bo")),
+        *(
+            {f"study/{file.name[3:-5]} Data/{file.name[:-5]}{n}.csv": file for file in exports.t1d_uom(diary)}
+            for n in (1, 2)
+        ),
+    ]
+    for name, file in (item for group in groups for item in group.items()):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(file.content)
+    found = [sorted(str(path.relative_to(tmp_path)) for path in group) for group in recordings_in(tmp_path)]
+    assert sorted(found) == sorted(map(sorted, groups))
