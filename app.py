@@ -7,6 +7,7 @@ st.session_state["navigated"] = True
 st.navigation(
     [
         st.Page("pages/home.py", title="Home", default=True),
+        st.Page("pages/glucose.py", title="Glucose"),
         st.Page("pages/audit.py", title="Audit"),
         st.Page("pages/preferences.py", title="Preferences"),
     ],

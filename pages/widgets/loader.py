@@ -25,6 +25,11 @@ def kept(key: str, depends_on: Any, make: Callable[[], Value]) -> Value:
     return st.session_state[key][1]
 
 
+def uploaded(world: str) -> bool:
+    """Whether the page shows the user's own recording, and no sample."""
+    return bool(st.session_state.get(f"{world}.files")) or f"{world}.handed" in st.session_state
+
+
 def source_picker(world: str, samples: Mapping[str, str], formats: str) -> None:
     """`samples` maps the names of files in assets/samples/WORLD, without their ending, to titles."""
 
@@ -38,7 +43,7 @@ def source_picker(world: str, samples: Mapping[str, str], formats: str) -> None:
             st.session_state.pop(f"{world}.{name}", None)
 
     generation = st.session_state.get(f"{world}.generation", 0)
-    if st.session_state.get(f"{world}.files") or f"{world}.handed" in st.session_state:
+    if uploaded(world):
         st.button("Back to the samples", on_click=drop_uploads, icon=":material/arrow_back:", width="stretch")
     else:
         st.selectbox("Sample", samples, format_func=samples.__getitem__, key="sample", bind="query-params")

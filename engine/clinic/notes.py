@@ -1,0 +1,69 @@
+"""What must be said beside an answer: what was asked, what is assumed, and any low that it causes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from otherwise.engine.clinic.consensus import LOW_MGDL, spelled
+from otherwise.engine.clinic.sides import glucose_episode, has_what_if, sides
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.worlds.glucose.scene import GUARD_FROM_MGDL, GUARD_SLACK_MGDL
+from otherwise.engine.worlds.glucose.settings import Settings
+
+NO_ADVICE = "Otherwise looks back, for teaching and research. It gives no dosing advice."
+
+_SETTINGS = {
+    "goal": "the paper's reward",
+    "target_low_mgdl": "a target from {:.0f} mg/dL",
+    "target_high_mgdl": "a target up to {:.0f} mg/dL",
+    "low_weight": "lows counted {:g} times",
+    "guard": "the low guard off",
+    "sensitivity": "insulin sensitivity at {:.0%}",
+    "absorption": "meals absorbed at {:.0%} of the speed",
+    "max_bolus_u": "no bolus over {:g} U",
+    "max_basal_u_per_h": "no basal over {:g} U/h",
+    "max_added_u": "at most {:g} U added in all",
+    "change_boluses": "no change to boluses",
+    "change_basal": "no change to the basal",
+}
+
+
+def departures(settings: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that differ from their defaults, each in words."""
+    changed = Settings(**settings).model_dump(exclude_defaults=True)
+    return {name: _SETTINGS.get(name, f"{name} {{}}").format(value) for name, value in changed.items()}
+
+
+def assumptions(explanation: Explanation) -> list[str]:
+    episode, notes = glucose_episode(explanation), []
+    if not has_what_if(explanation):
+        return notes
+    notes.append("The answer uses hindsight: it knows the later meals, and the sensor errs in the same way.")
+    if "glucose_low" in explanation.original:
+        notes.append(
+            "The line comes from a twin fitted to this log; the band holds 90% of the likely courses."
+        )
+    if episode.closed_loop:
+        notes.append(
+            "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
+        )
+    if len(explanation.original["actions"]) > episode.steps:
+        notes.append("Past the end of the recording, the usual basal runs and nothing is eaten.")
+    return notes
+
+
+def low_warning(explanation: Explanation) -> str | None:
+    """Where the counterfactual breaks the low guard, or would if it were on."""
+    before, after = sides(explanation, explanation.window[0])
+    floor = np.minimum(before.glucose_mgdl, GUARD_FROM_MGDL) - GUARD_SLACK_MGDL - 1e-6
+    edge = after.band_mgdl[0] if after.band_mgdl else after.glucose_mgdl
+    for glucose, verb in ((after.glucose_mgdl, "falls"), (edge, "may fall")):
+        if (deeper := glucose < floor).any():
+            row = np.where(deeper, glucose, np.inf).argmin()
+            kind = "causes a low" if verb == "falls" and glucose[row] < LOW_MGDL else "risks a low"
+            fall = f"glucose {verb} to {glucose[row]:.0f} mg/dL at {spelled(after.times[row], '%H:%M')}"
+            return f"This {kind}: {fall}, where it was {before.glucose_mgdl[row]:.0f} mg/dL."
+    if explanation.answer.safe:
+        return None
+    return "This is not safe: insulin may act more strongly than the twin assumes, and cause a low."

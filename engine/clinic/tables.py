@@ -1,0 +1,91 @@
+"""Figures as tables of text, the same on the page and on paper, and an answer as CSV."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from otherwise.engine.clinic.consensus import RANGES, Figures, dates, figures
+from otherwise.engine.clinic.sides import Side, sides
+from otherwise.engine.clinic.units import MGDL, Unit
+from otherwise.engine.episode import GlucoseEpisode
+from otherwise.engine.explanation import Explanation
+
+Table = Mapping[str, Mapping[str, str]]  # row -> column -> text
+
+
+def range_limits(unit: Unit) -> list[str]:
+    very_low, low, high, very_high = map(unit.number, (54, 70, 180, 250))
+    spans = [f"{very_low}–{low}", f"{low}–{high}", f"{high}–{very_high}"]
+    return [f"under {very_low}", *spans, f"over {very_high}"]
+
+
+def percent(value: float) -> str:
+    """Whole numbers, except where a little would be taken for nothing."""
+    return f"{max(value, 0.1):.1f}%" if 0 < value < 9.95 else f"{value:.0f}%"
+
+
+def consensus_table(episode: GlucoseEpisode, unit: Unit) -> Table:
+    if (read := figures(episode.sensor_mgdl)) is None:
+        return {}
+    very_low, low, in_range, high, very_high = read.percents
+    gmi = read.gmi_percent(len(dates(episode.times)))
+
+    def row(value: float, target: str, met: bool) -> dict[str, str]:
+        return {"": percent(value), "Adult target": f"{'✓' if met else '✗'} {target}"}
+
+    return {
+        "In range": row(in_range, "over 70%", in_range > 70),
+        f"Under {unit.text(70)}": row(very_low + low, "under 4%", very_low + low < 4),
+        f"Under {unit.text(54)}": row(very_low, "under 1%", very_low < 1),
+        f"Over {unit.text(180)}": row(high + very_high, "under 25%", high + very_high < 25),
+        f"Over {unit.text(250)}": row(very_high, "under 5%", very_high < 5),
+        "Variability": row(read.variability_percent, "at most 36%", read.variability_percent <= 36),
+        "Mean": {"": unit.text(read.mean_mgdl)},
+        "GMI": {"": f"{gmi:.1f}%"} if gmi else {"": "–", "Adult target": "needs 14 days"},
+        "GRI": {"": f"{read.gri:.0f}"},
+        "Sensor worn": row(100 * read.coverage, "70% or more", read.coverage >= 0.7),
+    }
+
+
+def outcome(read: Figures | None, unit: Unit) -> dict[str, str]:
+    if read is None:
+        return {}
+    ranges = zip(RANGES, range_limits(unit), read.percents, strict=True)
+    return {f"{name}, {limits}": percent(share) for name, limits, share in reversed(list(ranges))} | {
+        "Lowest": unit.text(read.lowest_mgdl),
+        "Mean": unit.text(read.mean_mgdl),
+        "GRI": f"{read.gri:.0f}",
+    }
+
+
+def side_by_side(columns: Mapping[str, Mapping[str, str]]) -> Table:
+    rows = dict.fromkeys(row for column in columns.values() for row in column)
+    return {row: {title: column.get(row, "") for title, column in columns.items()} for row in rows}
+
+
+def before_and_after(explanation: Explanation, unit: Unit) -> Table:
+    """From the window's start to the horizon."""
+    start = explanation.window[0]
+
+    def column(side: Side) -> dict[str, str]:
+        insulin_u = side.insulin_u(start)
+        insulin = "unknown" if np.isnan(insulin_u) else f"{insulin_u:.2f} U"
+        return outcome(figures(side.glucose_mgdl[1:]), unit) | {"Total insulin": insulin}
+
+    before, after = sides(explanation, start)
+    return side_by_side({"Before": column(before), "After": column(after)})
+
+
+def to_csv(explanation: Explanation, unit: Unit = MGDL) -> str:
+    """Both arms, a row a step, from two hours before the window to the horizon."""
+    before, after = sides(explanation)
+    suffix = "mgdl" if unit == MGDL else "mmol"
+    columns = {"step": before.rows, "time": before.times.astype("datetime64[s]")}
+    for arm, side in (("original", before), ("counterfactual", after)):
+        columns[f"{arm}_glucose_{suffix}"] = unit.of(side.glucose_mgdl).round(2)
+        for edge, values in zip(("low", "high"), side.band_mgdl or (), strict=False):
+            columns[f"{arm}_glucose_{edge}_{suffix}"] = unit.of(values).round(2)
+        for name in ("bolus_u", "basal_u_per_h", "carbs_g"):
+            columns[f"{arm}_{name}"] = getattr(side, name).round(4)
+    return pd.DataFrame(columns | {"governed_by_rule": after.governed.astype(int)}).to_csv(index=False)

@@ -1,0 +1,1 @@
+"""The glucose page's panels, a file each."""

@@ -1,0 +1,77 @@
+"""The engine's answer: a sentence, both arms, and its figures."""
+
+import streamlit as st
+
+from otherwise.engine.clinic.alternatives import ask
+from otherwise.engine.clinic.consensus import figures, spelled
+from otherwise.engine.clinic.notes import assumptions, departures, low_warning
+from otherwise.engine.clinic.sides import glucose_episode, has_what_if, sides
+from otherwise.engine.clinic.tables import before_and_after
+from otherwise.engine.clinic.units import Unit
+from otherwise.engine.counterfactual.policy import Policy
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.glucose import comparison_figure
+from otherwise.engine.question import Question
+from otherwise.engine.report.templates import parts
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.frontier import frontier_chart, picked
+from otherwise.pages.widgets.glucose.choices import choose, chosen, key, settings_choices
+from otherwise.pages.widgets.glucose.visit import Visit
+
+
+def answered(visit: Visit, world: GlucoseWorld, question: Question, policy: Policy | None) -> Explanation:
+    """A reopened explanation stands as it was saved, until the question changes."""
+    with working():
+        explanation = visit.kept(
+            "answer",
+            (question, policy),
+            lambda: st.session_state.pop(key("reopened"), None) or ask(world, question, policy),
+        )
+    return picked(explanation, "glucose")
+
+
+def headline(explanation: Explanation, unit: Unit) -> None:
+    sentence = unit.restate(explanation.summary) or "Nothing changes."
+    say(sentence, "answer" if explanation.found else "plain")
+    if warning := low_warning(explanation):
+        say(unit.restate(warning), "error")
+
+
+def both_arms(explanation: Explanation, unit: Unit, height: int = 355) -> None:
+    chart(comparison_figure(explanation, unit, chosen().overlay, height=height), "comparison")
+
+
+def caveats(explanation: Explanation, unit: Unit) -> None:
+    """What differs from the plain question, and what the chart takes for granted."""
+    if asked := departures(explanation.question.settings):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            say(unit.restate(f"Solved with {', '.join(asked.values())}."))
+            st.button("Back to the defaults", on_click=choose, kwargs=settings_choices({}), type="tertiary")
+    if glucose_episode(explanation).closed_loop and has_what_if(explanation):
+        st.caption(
+            "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
+        )
+
+
+def details(explanation: Explanation, unit: Unit) -> None:
+    changes, outcomes = st.columns(2, gap="large")
+    before, after = sides(explanation, explanation.window[0])
+    with changes:
+        if edits := explanation.answer.details.get("edits"):
+            st.subheader("What changes", anchor=False)
+            st.html(parts.edits(edits))
+        if explanation.frontier:
+            st.subheader("Gain against change", anchor=False, help="Click a point to see that answer.")
+            paper = explanation.question.settings.get("goal") == "paper"
+            frontier_chart(explanation, "glucose", "Gain in reward" if paper else "Fall in risk")
+    with outcomes:
+        period = " to ".join(spelled(time, "%a %H:%M") for time in before.times[[0, -1]])
+        st.subheader(f"Before and after, {period}", anchor=False)
+        bars = [
+            parts.range_bar(read, title=title)
+            for title, side in (("Before", before), ("After", after))
+            if (read := figures(side.glucose_mgdl[1:]))
+        ]
+        st.html("".join(bars) + str(parts.table(before_and_after(explanation, unit))))
+    st.caption(" ".join(assumptions(explanation)))

@@ -1,0 +1,44 @@
+"""The glucose samples, and the stories that a talk steps through."""
+
+from otherwise.pages.widgets.glucose.choices import Choices
+from otherwise.pages.widgets.talk import Story, Talk
+
+SAMPLES = {
+    "missed-bolus": "A missed bolus",
+    "late-bolus": "A late bolus",
+    "night-low": "A low at night",
+    "child": "A child's lunch",
+    "ppo-agent": "A PPO agent's day",
+}
+# Where a sample's title happens. The others open where the engine finds most to gain.
+WINDOWS = {"missed-bolus": (250, 270), "late-bolus": (370, 390)}
+
+STORIES = [
+    Story("A missed bolus", "Lunch was 80 g of carbohydrate, and no insulin went with it.", "missed-bolus"),
+    Story(
+        "The same insulin, sooner",
+        "Dinner's bolus came almost an hour late. Here the answer may add no insulin.",
+        "late-bolus",
+        {"add_nothing": True},
+    ),
+    Story("A low at night", "The evening's bolus was twice what the meal needed.", "night-low"),
+    Story(
+        "Rules are obeyed",
+        "Now the bolus must stay, and the pump suspends below 110 mg/dL all night. Squares mark where it does.",
+        "night-low",
+        {"no_boluses": True, "below_mgdl": 110, "lasting": True, "window": (410, 450)},
+    ),
+    Story(
+        "After exercise",
+        "The missed lunch again, in a body half as sensitive again to insulin. The answer is solved anew.",
+        "missed-bolus",
+        {"sensitivity": 1.5},
+    ),
+    Story(
+        "Explaining an agent",
+        "A PPO agent dosed this day. The TD3 policy alone says what it should have done.",
+        "ppo-agent",
+        {"policy_only": True},
+    ),
+]
+TALK = Talk("glucose", Choices, STORIES)

@@ -1,0 +1,104 @@
+"""One recording in one browser tab: its twin, what was worked out for it, and the user's own changes."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import streamlit as st
+
+from otherwise.engine.clinic.windows import gains_in, is_long, window_at
+from otherwise.engine.counterfactual.survey import best_window
+from otherwise.engine.episode import GlucoseEpisode, Receipt, Recording
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.question import Window
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.pages.widgets.frame import working
+from otherwise.pages.widgets.glucose.choices import UNCHOSEN, choose, chosen, key, question_choices
+
+Value = TypeVar("Value")
+
+LONGEST_WINDOW_MIN = 24 * 60
+
+
+class Fitting:
+    """A world being opened in a thread of its own, so that a click does not start the fit again."""
+
+    def __init__(self, episode: GlucoseEpisode) -> None:
+        self.done = 0.0
+        pool = ThreadPoolExecutor(1)
+        self.future = pool.submit(GlucoseWorld, episode, lambda done: setattr(self, "done", done))
+        pool.shutdown(wait=False)
+
+
+@dataclass(eq=False)
+class Visit:
+    episode: GlucoseEpisode
+    receipt: Receipt | None
+    opening_window: Window | None = None  # by default, the engine finds it
+    changes: list[Any] = field(default_factory=list)  # the user's own, oldest first
+    pins: dict[str, Explanation] = field(default_factory=dict)
+    _fitting: Fitting | None = None
+    _kept: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+
+    def world(self) -> GlucoseWorld:
+        """Shows the fit's progress in the current container until it ends."""
+        fitting = self._fitting = self._fitting or Fitting(self.episode)
+        place = st.empty()
+        while wait([fitting.future], timeout=0.15).not_done:
+            place.progress(float(np.clip(fitting.done, 0, 1)), "Fitting a twin to this recording")
+        place.empty()
+        with working():
+            return fitting.future.result()
+
+    def weigh(self, weight_kg: float | None) -> None:
+        self.episode, self._fitting = replace(self.episode, weight_kg=weight_kg), None
+        self._kept.clear()
+
+    def kept(self, name: str, depends_on: Any, make: Callable[[], Value]) -> Value:
+        """The last value of this name, made again when `depends_on` differs."""
+        if name not in self._kept or self._kept[name][0] != depends_on:
+            self._kept[name] = depends_on, make()
+        return self._kept[name][1]
+
+    def window(self, world: GlucoseWorld) -> Window:
+        """The chosen window, brought inside the recording."""
+        start, stop = chosen().window
+        if start >= stop:
+            start, stop = self.opening_window or self.kept(
+                "best", None, lambda: best_window(gains_in(world, None))
+            )
+        return window_at(world, start, min((stop - start) * self.episode.step_min, LONGEST_WINDOW_MIN))
+
+
+def open_visit(source: Recording | Explanation, opening_window: Window | None) -> Visit:
+    """The same visit for as long as the source is loaded. A new source starts on its own window and tab."""
+    number = 0
+    if isinstance(source, Recording) and len(source.episodes) > 1:
+        count = len(source.episodes)
+        number = st.selectbox("Episode", range(count), format_func=lambda n: f"{n + 1} of {count}", width=200)
+    episode = source.episode(number) if isinstance(source, Recording) else source.episode
+    assert isinstance(episode, GlucoseEpisode)
+    visits = st.session_state.setdefault(key("visits"), WeakKeyDictionary()).setdefault(source, {})
+    if number not in visits:
+        visits[number] = Visit(episode, getattr(source, "receipt", None), opening_window)
+    visit = visits[number]
+
+    last_visit, last_window = st.session_state.get(key("last"), (None, UNCHOSEN))
+    if visit is not last_visit:
+        if chosen().window == last_window:  # else a story or an address has just set it
+            choose(window=UNCHOSEN)
+        overview = is_long(episode) and chosen().window == UNCHOSEN and isinstance(source, Recording)
+        choose(tab="Overview" if overview or np.isnan(episode.bolus_u).all() else "What if")
+        if isinstance(source, Explanation):
+            choose(last=(visit, source.window), reopened=source)
+            choose(pending=question_choices(source.question) | {"window": source.window})
+            st.rerun()
+    choose(last=(visit, chosen().window))
+    return visit
+
+
+def go_to(window: Window) -> None:
+    choose(window=window, tab="What if")

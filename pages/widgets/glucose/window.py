@@ -1,0 +1,95 @@
+"""Choosing when the insulin may change: on the strip, with a slider, or by leaving it to the engine."""
+
+import numpy as np
+import streamlit as st
+
+from otherwise.engine.clinic.consensus import dates, spelled
+from otherwise.engine.clinic.windows import day_span, gains_in, half_hours, is_long, window_at
+from otherwise.engine.counterfactual.survey import best_window
+from otherwise.engine.errors import InputError
+from otherwise.engine.figures.glucose_days import strip_figure
+from otherwise.engine.question import Question, Window
+from otherwise.engine.worlds.glucose.words import duration
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.pages.widgets.glucose.choices import choose, key
+from otherwise.pages.widgets.glucose.visit import Visit
+
+LENGTHS_MIN = (30, 60, 90, 120, 180, 240, 360)
+
+
+def best_of_day(world: GlucoseWorld, day: np.datetime64) -> Window:
+    first = int(np.argmax(world.episode.times.astype("datetime64[D]") == day))
+    return best_window(gains_in(world, half_hours(world, day_span(world.episode, first))))
+
+
+def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Question) -> None:
+    episode, minutes = visit.episode, (window[1] - window[0]) * visit.episode.step_min
+    span = day_span(episode, window[0])
+
+    def move(start: float, length_min: float = minutes) -> None:
+        choose(window=window_at(world, round(start), round(length_min)))
+
+    def picked() -> None:
+        selection = st.session_state[key("strip")].selection
+        if selection.box:
+            start, stop = sorted(selection.box[0]["x"])
+            move(start, np.clip(round((stop - start) * episode.step_min / 30) * 30, 30, LENGTHS_MIN[-1]))
+        elif selection.points:
+            move(selection.points[0]["x"])
+
+    def find() -> None:
+        try:
+            choose(window=best_window(gains_in(world, None, question.rules, question.settings)))
+        except InputError:
+            return  # the page says what is wrong with the rule
+
+    along, controls = st.columns([3.1, 1], gap="medium")
+    with controls, st.container(gap="xsmall"):
+        if is_long(episode):
+            days = dates(episode.times).tolist()
+            choose(day=episode.times[window[0]].astype("datetime64[D]").item())
+            st.selectbox(
+                "Day",
+                days,
+                format_func=lambda day: day.strftime("%a %d %b %Y"),
+                key=key("day"),
+                on_change=lambda: choose(
+                    window=best_of_day(world, np.datetime64(st.session_state[key("day")]))
+                ),
+                label_visibility="collapsed",
+            )
+        choose(minutes=minutes)
+        st.selectbox(
+            "Length of the window",
+            sorted({*LENGTHS_MIN, minutes}),
+            format_func=lambda length: f"Change over {duration(length)}",
+            key=key("minutes"),
+            on_change=lambda: move(window[0], st.session_state[key("minutes")]),
+            label_visibility="collapsed",
+        )
+        st.button("Find the best time", on_click=find, icon=":material/search:", width="stretch")
+
+    with along, st.container(gap=None):
+        strip_place = st.container(height=72, border=False, key="strip")
+        pattern = "%H:%M" if is_long(episode) else "%a %H:%M"
+        stops = {spelled(episode.times[step], pattern): step for step in (*range(*span), window[0])}
+        choose(start=spelled(episode.times[window[0]], pattern))
+        st.select_slider(
+            "Changes start at",
+            stops,
+            key=key("start"),
+            on_change=lambda: move(stops[st.session_state[key("start")]]),
+            label_visibility="collapsed",
+        )
+        st.caption("Slide to when changes may start, or drag over the strip. Tall bars: a change helps most.")
+        settings = question.settings
+        strip = visit.kept(
+            "strip", (span, settings), lambda: gains_in(world, half_hours(world, span), (), settings)
+        )
+        strip_place.plotly_chart(
+            strip_figure(episode, span, strip, window),
+            key=key("strip"),
+            on_select=picked,
+            selection_mode=("points", "box"),
+            config={"displayModeBar": False},
+        )
