@@ -62,13 +62,16 @@ def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
         return
     for segment in range(len(found.shares)):
         with st.container(border=True):
-            figures, policies = st.columns([2, 3], gap="medium")
-            with figures:
+            left, right = st.columns([2, 3], gap="medium")
+            # The maps of many actions need the whole width.
+            bars, maps = (left, right) if found.panel.problem.actions <= 4 else (right, st.container())
+            with left:
                 segment_title(found, segment)
                 lines = (f"{label}: **{text}**" for label, text in summary.headline(outcome, segment).items())
                 st.markdown("  \n".join(lines))
+            with bars:
                 chart(shares_figure(found.panel, outcome, segment), f"shares.{segment}")
-            with policies:
+            with maps:
                 chart(response_figure(found.panel, outcome, segment), f"response.{segment}")
     st.caption("  \n".join(f"**{label}.** {HELP[label]}" for label in summary.headline(outcome, 0)))
 

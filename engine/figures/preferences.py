@@ -10,6 +10,7 @@ from otherwise.engine.episode import Array
 from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, ORIGINAL, literal
 from otherwise.engine.preferences.interventions import Outcome
 from otherwise.engine.preferences.panel import Panel
+from otherwise.engine.preferences.problem import titles
 from otherwise.engine.preferences.recovery import Preferences
 
 LABELLED_STATES = 70  # past this, rows are too thin for a label each
@@ -62,7 +63,7 @@ def shares_figure(panel: Panel, outcome: Outcome, segment: int) -> go.Figure:
             bar.error_y = {"array": high - shares, "arrayminus": shares - low, "color": LOSS}
         bars.append(bar)
     axes = {
-        "xaxis": _ticks(_labels(panel.problem.action_names)),
+        "xaxis": _ticks(_labels("Action", panel.problem.action_names)),
         "yaxis": {"title": "Share of choices", "tickformat": ".0%", "automargin": True, "fixedrange": True},
     }
     return go.Figure(bars, LAYOUT | axes | {"height": 200})
@@ -84,10 +85,12 @@ def _heat(table: Array, style: str, colours: dict[str, Any]) -> dict[str, Any]:
 
 def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure:
     problem, unvisited = panel.problem, np.flatnonzero((panel.visits == 0) & panel.problem.live)
-    states = [f"State {name}" if name.isdigit() else name for name in _labels(problem.state_names)]
+    states = _labels("State", problem.state_names)
     for state in unvisited:
         states[state] = f"<i>{states[state]} (never visited)</i>"
-    actions = [f"Action {name}" if name.isdigit() else name for name in _labels(problem.action_names)]
+    if problem.absorbing_state is not None:
+        states[problem.absorbing_state] += " (the end)"
+    actions = _labels("Action", problem.action_names)
     labelled = problem.states <= LABELLED_STATES
     layout = LAYOUT | {
         "height": 70 + (ROW_PX * problem.states if labelled else 600),
@@ -95,8 +98,8 @@ def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure
         "legend": {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"},
         "yaxis": _ticks(states, labelled) | {"range": [problem.states - 0.5, -0.5], "fixedrange": labelled},
     }
-    # Where only the prior speaks, no number is shown.
-    silent = ((panel.visits == 0) & (problem.features is None) & problem.live)[:, None]
+    # No number is shown where only the prior speaks, or where there is nothing left to choose.
+    silent = ((panel.visits == 0) & (problem.features is None) | ~problem.live)[:, None]
     traces: list[go.Heatmap | go.Scatter] = []
     for number, (title, heat), domain in zip(("", "2"), maps.items(), ([0, 0.47], [0.53, 1]), strict=True):
         axis = {"domain": domain, "side": "top", "title": title, "range": [-0.5, problem.actions - 0.5]}
@@ -122,8 +125,11 @@ def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure
     return go.Figure(traces, layout)
 
 
-def _labels(names: tuple[str, ...]) -> list[str]:
-    return [literal(name if len(name) <= LABEL_LENGTH else name[: LABEL_LENGTH - 1] + "…") for name in names]
+def _labels(kind: str, names: tuple[str, ...]) -> list[str]:
+    cut = (
+        name if len(name) <= LABEL_LENGTH else name[: LABEL_LENGTH - 1] + "…" for name in titles(kind, names)
+    )
+    return [literal(name) for name in cut]
 
 
 def _ticks(labels: list[str], each: bool = True) -> dict[str, Any]:

@@ -88,7 +88,7 @@ class Misfire:
 
 @dataclass(frozen=True)
 class RemoveAction:
-    """Type C. The action stays available in the absorbing state, whose value therefore does not change."""
+    """Type C. The action stays available in final states, whose value therefore does not change."""
 
     kind: ClassVar[str] = "C"
     action: int | str
@@ -243,4 +243,5 @@ def _changeable(problem: Problem, action: int | str | None) -> Array:
             f"{problem.name}: action {problem.action_names[index]} is the anchor, "
             "and its reward stays at zero under every intervention."
         )
-    return problem.unanchored * np.eye(problem.actions)[index]
+    # Nobody acts once a spell is over; a change there would only alter the worth of ending it.
+    return np.outer(~problem.final, np.eye(problem.actions)[index])

@@ -111,5 +111,10 @@ def position(name: str, kind: str, wanted: int | str, names: tuple[str, ...]) ->
     raise InputError(f"{name}: there is no {kind} {wanted}; the {kind}s are {known}.")
 
 
+def titles(kind: str, names: tuple[str, ...]) -> list[str]:
+    """Names for display, where a bare number would say too little."""
+    return [f"{kind} {name}" if name.isdigit() else name for name in names]
+
+
 def numbered(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))

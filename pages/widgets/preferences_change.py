@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 
 from otherwise.engine.preferences.interventions import Intervention, Misfire, RemoveAction, ShiftPayoff
-from otherwise.engine.preferences.problem import Problem
+from otherwise.engine.preferences.problem import Problem, titles
 
 KINDS = {"A": "A: shift a payoff", "B": "B: change the transitions", "C": "C: remove an action"}
 
 
 def intervention_picker(problem: Problem) -> Intervention:
-    names = [f"Action {name}" if name.isdigit() else name for name in problem.action_names]
+    names = titles("Action", problem.action_names)
     everything = range(problem.actions)
     unanchored = [action for action in everything if action != problem.exit_action]
 

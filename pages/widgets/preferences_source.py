@@ -11,8 +11,7 @@ from otherwise.engine.files import ASSETS
 from otherwise.engine.preferences.examples import EXAMPLES
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.reading import read_panel, read_recordings
-from otherwise.engine.readers import File
-from otherwise.engine.readers.sources import files_under
+from otherwise.engine.readers import File, recordings_in
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.loader import kept
 
@@ -94,10 +93,10 @@ def _recordings() -> Panel:
                 (_ids(uploads), day_first),
                 lambda: read_recordings(([file] for file in _files(uploads)), day_first),
             )
-    world = st.sidebar.selectbox("Or the samples of", ("glucose", "lander"), format_func=str.title)
-    samples = [[path] for path in files_under(ASSETS / "samples" / world) if path.suffix == ".csv"]
+    folders = sorted(folder for folder in (ASSETS / "samples").iterdir() if folder.is_dir())
+    folder = st.sidebar.selectbox("Or the samples of", folders, format_func=lambda each: each.name.title())
     with working("Reading"):
-        return kept("preferences.panel", world, lambda: read_recordings(samples))
+        return kept("preferences.panel", folder, lambda: read_recordings(recordings_in(folder)))
 
 
 def _ids(uploads: Sequence[UploadedFile]) -> list[str]:

@@ -89,6 +89,15 @@ def test_impossible_interventions_are_refused(change, message):
         intervene(FOUND, change)
 
 
+@pytest.mark.parametrize("change", [SHIFT, REMOVAL])
+def test_a_final_state_need_not_be_named_for_types_a_and_c(change):
+    named = with_problem(READERS.panel, features=None)
+    unnamed = with_problem(named, exit_action=None, absorbing_state=None)
+    one, other = (intervene(recover_preferences(panel, 2), change) for panel in (named, unnamed))
+    assert np.allclose(one.welfare_change, other.welfare_change)
+    assert np.allclose(one.after.action_shares, other.after.action_shares)
+
+
 def test_a_removed_action_is_never_taken_and_nobody_gains():
     outcome = intervene(FOUND, REMOVAL)
     assert outcome.after.policy[:, :-1, 1].max() < 1e-100
