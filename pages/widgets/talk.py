@@ -5,7 +5,6 @@ they take no `value=`, and they set `persist_state="session"`.
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -14,6 +13,8 @@ from typing import Any
 
 import streamlit as st
 from pydantic import BaseModel, ValidationError
+
+from otherwise.pages.widgets.loader import uploaded
 
 UPLOADS = ("files", "handed")  # where the loader keeps what is no sample
 
@@ -63,7 +64,7 @@ class Talk:
         wanted = {}
         if story := st.session_state.get(self._key("story")):
             wanted["story"] = str(story)
-        elif not self._uploaded():
+        elif not uploaded(self.world):
             wanted = {name: _spelt(value) for name, value in self._changed().items()}
         for name in (*self.defaults, "story"):
             if name not in wanted:
@@ -71,12 +72,24 @@ class Talk:
             elif st.query_params.get(name) != wanted[name]:
                 st.query_params[name] = wanted[name]
 
-    def _read_address(self) -> None:
+    def choose(self, choices: Mapping[str, Any]) -> None:
+        """Before their widgets: set these choices, and the others to their defaults."""
         for name, default in self.defaults.items():
-            if (text := st.query_params.get(name)) is not None:
-                with suppress(ValidationError):  # a mistyped address still opens the page
-                    asked = {name: text.split(":") if isinstance(default, tuple) else text}
-                    st.session_state[self._key(name)] = getattr(self.choices.model_validate(asked), name)
+            st.session_state[self._key(name)] = self.checked(name, choices.get(name, default))
+
+    def checked(self, name: str, value: Any) -> Any:
+        """The value as its widget takes it, or the default where the widget would not."""
+        try:
+            return getattr(self.choices.model_validate({name: value}), name)
+        except ValidationError:
+            return self.defaults[name]
+
+    def _read_address(self) -> None:
+        texts = {name: st.query_params[name] for name in self.defaults if name in st.query_params}
+        pairs = {
+            name: text.split(":") for name, text in texts.items() if isinstance(self.defaults[name], tuple)
+        }
+        self.choose(texts | pairs)
         if (story := st.query_params.get("story")) in map(str, range(1, len(self.stories) + 1)):
             self._go(int(story))
 
@@ -97,7 +110,7 @@ class Talk:
             st.button("Leave", on_click=self._leave, type="tertiary", shortcut="Esc")
 
     def _begin(self) -> None:
-        if self._uploaded() or self._changed() or st.session_state["sample"] != self.stories[0].sample:
+        if uploaded(self.world) or self._changed() or st.session_state["sample"] != self.stories[0].sample:
             own = {key: st.session_state[key] for key in self._view() if key in st.session_state}
             st.session_state.update({self._key("own"): own, self._key("story"): 0})
         else:
@@ -128,9 +141,6 @@ class Talk:
     def _changed(self) -> dict[str, Any]:
         values = {name: st.session_state.get(self._key(name)) for name in self.defaults}
         return {name: value for name, value in values.items() if value not in (None, self.defaults[name])}
-
-    def _uploaded(self) -> bool:
-        return any(st.session_state.get(self._key(name)) for name in UPLOADS)
 
     def _key(self, name: str) -> str:
         return f"{self.world}.{name}"

@@ -1,0 +1,14 @@
+"""The player's markup, style and script. The script is one module, since nothing may be fetched."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+
+
+def _read(*names: str) -> str:
+    return "\n".join((FOLDER / name).read_text("utf-8") for name in names)
+
+
+HTML = _read("player.html")
+CSS = _read("player.css")
+JS = _read("surface.js", "stage.js", "charts.js", "player.js")
