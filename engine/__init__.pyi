@@ -22,3 +22,6 @@ from .saved import save as save
 from .worlds import open_world as open_world
 from .worlds import verify as verify
 from .worlds.glucose.whatif import whatif as whatif
+from .worlds.lander.override import override as override
+from .worlds.lander.pilots import fly as fly
+from .worlds.lander.recorder import RecordFlights as RecordFlights

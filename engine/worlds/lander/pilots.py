@@ -1,0 +1,62 @@
+"""Pilots, good and bad, and the episodes that they fly."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from gymnasium.envs.box2d.lunar_lander import heuristic
+from numpy.typing import NDArray
+
+from otherwise.engine.agent import Agent
+from otherwise.engine.episode import LanderEpisode
+from otherwise.engine.worlds.lander.lander import Lander, Pilot
+from otherwise.engine.worlds.lander.launch import Launch
+from otherwise.engine.worlds.lander.physics import TIME_LIMIT
+
+CONTINUOUS = SimpleNamespace(unwrapped=SimpleNamespace(continuous=True))
+FLAWS = ("shaky", "late", "misjudging", "weak", "distracted", "aimless")
+
+
+def autopilot(step: int, observation: NDArray) -> NDArray:
+    """Gymnasium's own `heuristic`."""
+    return heuristic(CONTINUOUS, observation)
+
+
+def pilot_of(agent: Agent) -> Pilot:
+    return lambda step, observation: agent(observation[None])[0]
+
+
+def flawed(pilot: Pilot, flaw: str, rng: np.random.Generator) -> Pilot:
+    """The pilot with one of FLAWS, of a random size, and a slight tremor."""
+    size = rng.uniform(0.2, 1)
+    memory, tremor, seen = rng.uniform(0, 0.97), np.zeros(2), []
+    shake = {"shaky": 2 * size, "aimless": 0.3 + 0.7 * size}.get(flaw, 0.2 * rng.random())
+    bias = size * rng.normal(0, [0.3, 0.3, 0.1, 0.4, 0.1, 0.0, 0.0, 0.0]) * (flaw == "misjudging")
+    lag, lapse = round(16 * size) * (flaw == "late"), rng.integers(10, 140)
+
+    def act(step: int, observation: NDArray) -> NDArray:
+        nonlocal tremor
+        tremor = memory * tremor + np.sqrt(1 - memory**2) * rng.normal(0, shake, 2)
+        seen.append(observation)
+        action = np.array(pilot(step, seen[max(len(seen) - 1 - lag, 0)] + bias))
+        if flaw == "weak":
+            action[0] = min(action[0], 0.5 - 0.6 * size)
+        if flaw == "aimless" or (flaw == "distracted" and 0 <= step - lapse < 90 * size):
+            action[:] = 0
+        return (action + tremor).clip(-1, 1)
+
+    return act
+
+
+def fly(
+    pilot: Pilot | Agent,
+    seed: int,
+    gravity: float = -10.0,
+    wind: tuple[float, float] | None = None,
+    name: str = "flight",
+    steps: int = TIME_LIMIT,
+) -> LanderEpisode:
+    """The episode that Gymnasium would give. `wind` is its wind_power and turbulence_power."""
+    pilot = pilot_of(pilot) if isinstance(pilot, Agent) else pilot
+    flight = Lander(Launch.seeded(seed, gravity, wind)).follow(pilot, min(steps, TIME_LIMIT)).flight()
+    series = flight.observations, flight.actions.astype(np.float32), flight.rewards
+    return LanderEpisode(name, seed, gravity, *series, wind is not None, *(wind or ()))

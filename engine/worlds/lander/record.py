@@ -1,0 +1,85 @@
+"""The flight that answers are measured against, with its launch and how faithful that is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from otherwise.engine.episode import Array, LanderEpisode
+from otherwise.engine.explanation import Arm
+from otherwise.engine.worlds.lander.flight import Flight, gain_split
+from otherwise.engine.worlds.lander.lander import Lander
+from otherwise.engine.worlds.lander.launch import Launch
+
+EXACT = 1e-4  # the largest difference in any signal that still counts as the same flight
+COASTING_STEPS = 250
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What a rebuilt flight misses is added to both arms, so that unchanged actions give the recording."""
+
+    launch: Launch
+    flight: Flight  # the recorded actions, from the launch
+    misses: Array  # steps x 8: the recorded observations, less the flight's
+    reward_misses: Array
+    exact: bool
+    error: float  # the largest miss in position, speed or tilt
+    error_in_flight: float
+
+    @classmethod
+    def of(cls, episode: LanderEpisode, launch: Launch) -> "Record":
+        flight = Lander(launch).play(episode.actions).flight()
+        misses = episode.observations[: flight.steps].astype(np.float64) - flight.observations
+        errors = np.abs(misses[:, :6]).max(axis=1)
+        exact = bool(
+            launch.bodies is None and flight.steps == episode.steps and np.abs(misses).max() <= EXACT
+        )
+        reward_misses = episode.rewards[: flight.steps] - flight.rewards
+        touched = np.logical_or.accumulate(episode.observations[: flight.steps, 6:].any(axis=1))
+        in_flight = float(
+            errors[: flight.airborne_steps + 1].max(where=~touched[: flight.airborne_steps + 1], initial=0)
+        )
+        kept = 0.0 if exact else 1.0
+        return cls(launch, flight, kept * misses, kept * reward_misses, exact, float(errors.max()), in_flight)
+
+    @property
+    def caveat(self) -> str | None:
+        """None for a flight that its seed reproduces."""
+        if self.exact:
+            return None
+        how = "rebuilt from its observations, with the engine noise and the terrain beside the pad inferred"
+        if self.launch.bodies is None:
+            how = "only nearly what its seed gives"
+        on_ground = f" and {self.error:.2g} on the ground" if self.error > self.error_in_flight else ""
+        error = f"up to {self.error_in_flight:.2g} in the air{on_ground}"
+        return f"Not exact: this flight is {how}; its error is {error}."
+
+    def arm(self, stop: int) -> Arm:
+        return self.tail(0, self.flight.between(0, stop))
+
+    def tail(self, first: int, flight: Flight) -> Arm:
+        """The series of a flight that starts at step `first`."""
+        steps = slice(first, first + flight.steps)
+        observations = flight.observations + self.misses[steps]
+        observations[:, 6:] = observations[:, 6:].clip(0, 1)
+        rewards = flight.rewards + self.reward_misses[steps]
+        return {"actions": flight.actions, "observations": observations, "rewards": rewards}
+
+    def fly_on(self, lander: Lander) -> Lander:
+        """With the recorded actions and then, if the recording came to an end, with the engines off."""
+        coasting = np.zeros((0 if self.flight.ending == "unfinished" else COASTING_STEPS, 2))
+        return lander.play(self.flight.actions[lander.step :]).play(coasting)
+
+    def details(self, whole: Flight, before: Flight, after: Flight) -> dict[str, Any]:
+        """For a whole counterfactual flight, and both arms' stretches in the window."""
+        flights = {"original": self.flight, "counterfactual": whole}
+        return {
+            "exact": self.exact,
+            "reconstruction_error": None if self.exact else self.error,
+            "gain_split": gain_split(before, after),
+            "fuel": {"original": before.fuel, "counterfactual": after.fuel},
+            "ending": {arm: flight.ending for arm, flight in flights.items()},
+            "touchdown_speed": {arm: flight.touchdown_speed for arm, flight in flights.items()},
+            "becomes_crash": whole.lost and not self.flight.lost,
+        }

@@ -1,0 +1,48 @@
+"""Both arms of an explanation as whole flights, with all that is needed to draw them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from otherwise.engine.agent import Agent
+from otherwise.engine.episode import Array
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.worlds.lander import physics, words
+from otherwise.engine.worlds.lander.flight import Flight, gain_split
+from otherwise.engine.worlds.lander.lander import Lander, Pilot
+from otherwise.engine.worlds.lander.pilots import autopilot, pilot_of
+from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """The flights have `poses`, which place `physics.HULL_M` and twice `physics.LEG_M` in metres."""
+
+    terrain_m: Array  # 11 x [x, y]; the pad is between points 4 and 6
+    original: Flight
+    counterfactual: Flight
+    warning: str | None  # where the counterfactual is lost
+
+    @property
+    def gain_split(self) -> dict[str, float]:
+        """Over the whole flights. The window's is in the answer's details."""
+        return gain_split(self.original, self.counterfactual)
+
+
+def replay(
+    explanation: Explanation, world: LanderWorld | None = None, resume: Agent | Pilot | None = None
+) -> Replay:
+    """After the window the recorded actions go on, unless an agent or `pilots.autopilot` is to `resume`."""
+    record = (
+        lander_world(world or explanation.episode, "A replay").under(explanation.question.settings).record
+    )
+    original = Lander(record.launch, drawn=True).play(record.flight.actions).flight()
+    lander = Lander(record.launch, drawn=True).play(explanation.counterfactual["actions"])
+    if resume is None:
+        changed, pilot = record.fly_on(lander).flight(), "the recorded actions"
+    else:
+        until = max(original.steps, physics.TIME_LIMIT)
+        changed = lander.follow(pilot_of(resume) if isinstance(resume, Agent) else resume, until).flight()
+        pilot = "the autopilot" if resume is autopilot else "the agent"
+    terrain_m = np.column_stack([physics.GROUND_X_M, record.launch.ground_m])
+    return Replay(terrain_m, original, changed, words.warning(original, changed, pilot))

@@ -1,0 +1,34 @@
+"""The three kinds of question: another goal, another world, an action taken away."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from otherwise.engine.episode import Array
+
+HARDNESS_PRICE = 300.0  # in reward, of each unit of speed over the touchdown speed that is wanted
+
+
+class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """None keeps what was recorded. In another world, both arms are flown again from the start."""
+
+    fuel_price: float = Field(default=1.0, ge=0, le=100)  # a multiple of Gymnasium's
+    touchdown_speed: float | None = Field(
+        default=None, gt=0, le=5
+    )  # the most that is wanted, as in vx and vy
+
+    gravity: float | None = Field(default=None, gt=-12, lt=0)
+    wind_power: float | None = Field(default=None, ge=0, le=20)
+    turbulence_power: float | None = Field(default=None, ge=0, le=2)
+
+    dead_engine: Literal["left", "right", "both"] | None = None  # of the side engines, inside the window
+    thrust_limit: float = Field(
+        default=1.0, gt=0.5, le=1
+    )  # of the main engine, which cannot run under half power
+
+    @property
+    def limits(self) -> Array:
+        """[lowest, highest] x [main, side]: the commands that an answer may give."""
+        left, right = (0.5 if self.dead_engine in (side, "both") else 1.0 for side in ("left", "right"))
+        return np.array([[-1.0, -left], [2 * self.thrust_limit - 1, right]], np.float32).astype(np.float64)

@@ -1,0 +1,76 @@
+"""What changed and what came of it, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from otherwise.engine.episode import Array
+from otherwise.engine.worlds.lander.flight import Flight, gain_split
+from otherwise.engine.worlds.lander.physics import throttles
+
+ENGINES = ("main", "left", "right")
+MOST_NAMED = 3
+SOURCES = {
+    "position": ("being nearer the pad", "being farther from the pad"),
+    "speed": ("lower speed", "higher speed"),
+    "tilt": ("less tilt", "more tilt"),
+    "fuel": ("less fuel", "more fuel"),
+    "touchdown": ("the touchdown", "the touchdown"),
+}
+FATES = {
+    "landed": "lands on the pad",
+    "landed off the pad": "lands beside the pad",
+    "crashed": "crashes",
+    "flew out of bounds": "flies out of bounds",
+    "unfinished": "is not yet at rest",
+}
+
+
+def changes(recorded: Array, actions: Array, first: int) -> str:
+    """The largest changes by engine, in the order of time. Past the recorded steps, engines were off."""
+    before = np.concatenate([recorded, np.zeros_like(actions)])[: len(actions)]
+    more = _powers(actions) - _powers(before)
+    found = [
+        (np.abs(more[steps, engine]).sum(), steps + first, f"{word} {name} engine")
+        for engine, name in enumerate(ENGINES)
+        for sign, word in ((1, "more"), (-1, "less"))
+        if len(steps := np.flatnonzero(sign * more[:, engine] > 0))
+    ]
+    if not found:
+        return "No engine fires differently"
+    found.sort(key=lambda change: -change[0])
+    named = sorted(found[:MOST_NAMED], key=lambda change: change[1][0])
+    phrases = [f"{what} {_when(steps.tolist())}" for _, steps, what in named]
+    *earlier, last = phrases + ["smaller changes"] * (len(found) > MOST_NAMED)
+    return (f"{', '.join(earlier)} and {last}" if earlier else last).capitalize()
+
+
+def result(original: Flight, counterfactual: Flight) -> str:
+    split = gain_split(original, counterfactual)
+    gain = sum(split.values())
+    if abs(gain) < 0.05:
+        return "the return is the same"
+    source = SOURCES[max(split, key=lambda part: split[part] * gain)][gain < 0]
+    return f"the return {'rises' if gain > 0 else 'falls'} by {abs(gain):.1f}, mostly from {source}"
+
+
+def warning(original: Flight, counterfactual: Flight, pilot: str = "the recorded actions") -> str | None:
+    """For whole flights: what a gain in the window would hide."""
+    if not counterfactual.lost:
+        return None
+    fate = f"{FATES[counterfactual.ending]} at step {counterfactual.steps - 1}"
+    if original.lost:
+        return f"Flown on with {pilot}, it still {fate}."
+    return f"Warning: flown on with {pilot}, it {fate}, where the recording {FATES[original.ending]}."
+
+
+def _powers(actions: Array) -> Array:
+    main, side = throttles(actions).T
+    return np.column_stack([main, np.maximum(-side, 0), np.maximum(side, 0)])
+
+
+def _when(steps: Sequence[int]) -> str:
+    if len(steps) <= 2:
+        return f"at step {steps[0]}" if len(steps) == 1 else f"at steps {steps[0]} and {steps[1]}"
+    span = f"steps {steps[0]}–{steps[-1]}"
+    return f"in {span}" if len(steps) > steps[-1] - steps[0] else f"in {len(steps)} of {span}"

@@ -1,0 +1,188 @@
+"""A flight of Gymnasium's continuous LunarLander, bound to Box2D.
+
+Actions are [main, side] in [-1, 1]. The main engine fires over 0, from half to full power; the left engine
+under -0.5 and the right one over 0.5. Signals and rewards are Gymnasium's.
+"""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from otherwise.engine.episode import Array, LanderEpisode, Recording
+from otherwise.engine.errors import InputError, Unanswerable
+from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.question import Window
+from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.worlds import Source
+from otherwise.engine.worlds.lander import pilots
+from otherwise.engine.worlds.lander.course import UNITS
+from otherwise.engine.worlds.lander.lander import Lander
+from otherwise.engine.worlds.lander.launch import Launch, gusts_from
+from otherwise.engine.worlds.lander.rebuild import rebuild
+from otherwise.engine.worlds.lander.record import Record
+from otherwise.engine.worlds.lander.scene import LanderScene
+from otherwise.engine.worlds.lander.settings import Settings
+from otherwise.engine.worlds.protocol import Signals
+from otherwise.engine.worlds.settings import checked
+
+WINDOW_STEPS = 20
+MAX_STEPS = 10_000
+MOST_WINDOWS = 40
+LARGEST_ERROR = 0.25  # a flight that is rebuilt worse than this, in the air, is not Gymnasium's lander
+PRACTICE_STEPS = 140
+
+
+class LanderWorld:
+    Settings: ClassVar[type[BaseModel]] = Settings
+    signals: ClassVar[Signals] = UNITS
+    prices: ClassVar[tuple[float, float]] = (0.04, 0.8)
+    subjects: ClassVar[Sequence[str]] = tuple(f"{gravity:g}" for gravity in np.arange(-11.5, -3, 1))
+
+    def __init__(self, episode: LanderEpisode, launch: Launch | None = None) -> None:
+        if episode.steps > MAX_STEPS:
+            raise InputError(f"{episode.name}: has {episode.steps:,} steps; the most is {MAX_STEPS:,}.")
+        self.episode, self.steps, self.settings = episode, episode.steps, Settings()
+        self.record = self._as_recorded = rebuild(episode) if launch is None else Record.of(episode, launch)
+
+    @classmethod
+    def launched(cls, launch: Launch, actions: NDArray, name: str = "flight") -> Self:
+        """The flight that these actions make from a given start, under given noise."""
+        flight = Lander(launch).play(actions).flight()
+        series = flight.observations, flight.actions.astype(np.float32), flight.rewards
+        return cls(LanderEpisode(name, None, launch.gravity, *series), launch)
+
+    def under(self, settings: Mapping[str, Any]) -> Self:
+        world = copy.copy(self)
+        world.settings = checked(Settings, settings)
+        if _elsewhere(world.settings) != _elsewhere(self.settings):
+            world.record = self._flown_again(*_elsewhere(world.settings))
+        return world
+
+    def _flown_again(self, gravity: float | None, power: float | None, turbulence: float | None) -> Record:
+        record = self._as_recorded
+        launch, wind = record.launch, record.launch.wind
+        if (power, turbulence) != (None, None):
+            usual = wind or (0.0, 0.0)
+            wind = usual[0] if power is None else power, usual[1] if turbulence is None else turbulence
+            wind = wind if any(wind) or launch.wind else None
+        gravity, steps = gravity or launch.gravity, len(launch.noise)
+        if (gravity, wind) == (launch.gravity, launch.wind):
+            return record
+        if launch.bodies is None:
+            launch = Launch.seeded(launch.seed, gravity, wind, steps)
+        else:
+            gusts = launch.gusts if wind is None else gusts_from(0, 0, steps) * wind
+            launch = replace(launch, gravity=gravity, gusts=gusts)
+        flight = Lander(launch).play(self.episode.actions).flight()
+        none = np.zeros((flight.steps, 8))
+        return replace(record, launch=launch, flight=flight, misses=none, reward_misses=none[:, 0])
+
+    def check_rebuilt(self, stop: int) -> None:
+        """Raises Unanswerable unless the flight, as far as this step, can be flown again."""
+        record = self.record
+        if record.error_in_flight > LARGEST_ERROR:
+            raise Unanswerable(
+                "These observations do not follow from these actions in Gymnasium's lander: "
+                f"the best reconstruction is off by {record.error_in_flight:.2g}."
+            )
+        if stop > record.flight.steps and record is not self._as_recorded:
+            raise Unanswerable(f"In this world the flight is over after {record.flight.steps} steps.")
+        if stop > record.flight.steps or np.abs(record.reward_misses[:stop]).max(initial=0) > 50:
+            raise Unanswerable(
+                "This flight cannot be rebuilt to its end. Choose a window before the touchdown."
+            )
+
+    def scene(self, window: Window) -> LanderScene:
+        self.check_rebuilt(window[1])
+        return LanderScene(self.record, self.settings, window[0], window[1] - window[0])
+
+    def recorded(self, stop: int) -> Arm:
+        if self.record is not self._as_recorded:
+            return self.record.arm(stop)
+        names = "actions", "observations", "rewards"
+        return {name: getattr(self.episode, name)[:stop].astype(np.float64) for name in names}
+
+    def windows(self) -> Sequence[Window]:
+        """In free flight: one that reaches a crash gains most by putting it off for a step."""
+        flight = self.record.flight
+        last = min(flight.airborne_steps, flight.steps - flight.lost) - WINDOW_STEPS
+        if last < 0:
+            return [(0, min(WINDOW_STEPS, flight.steps))]
+        stride = 5 * (last // (5 * MOST_WINDOWS) + 1)
+        return [(start, start + WINDOW_STEPS) for start in range(0, last + 1, stride)]
+
+    def verify(self, explanation: Explanation) -> float:
+        """Without a seed there is no stock replay, and the difference is that from the rebuilt flight."""
+        differences = []
+        for arm in (explanation.original, explanation.counterfactual):
+            replayed = self._stock(arm["actions"])
+            claimed = np.column_stack([arm["observations"], arm["rewards"]])
+            differences.append(np.abs(claimed - replayed).max())
+        return float(np.max(differences))
+
+    def _stock(self, actions: Array) -> Array:
+        """steps x [signals, reward], and zeros once the flight is over."""
+        launch, rows = self.record.launch, np.zeros((len(actions), 9))
+        if launch.bodies is not None:
+            flight = Lander(launch).play(actions).flight()
+            rows[: flight.steps] = np.column_stack([flight.observations, flight.rewards])
+            return rows
+        wind = dict(zip(("wind_power", "turbulence_power"), launch.wind or (), strict=False))
+        env = gymnasium.make(
+            "LunarLander-v3", continuous=True, gravity=launch.gravity, enable_wind=bool(wind), **wind
+        )
+        observation, _ = env.reset(seed=launch.seed)
+        for row, action in zip(rows, actions.astype(np.float32), strict=True):
+            row[:8] = observation
+            observation, row[8], over, _, _ = env.step(action)
+            if over:
+                break
+        return rows
+
+    @classmethod
+    def simulate(cls, subject: str, rng: np.random.Generator) -> Self:
+        try:
+            gravity = Settings(gravity=subject).gravity  # type: ignore[arg-type]
+        except ValueError:
+            raise InputError(f'"{subject}" is no gravity: give a number between -12 and 0.') from None
+        assert gravity is not None
+        skilled = pilots.autopilot if rng.random() < 0.6 else pilots.pilot_of(shipped_agent("lander"))
+        pilot = pilots.flawed(skilled, rng.choice(pilots.FLAWS), rng)
+        wind = (rng.uniform(0, 20), rng.uniform(0, 2)) if rng.random() < 0.15 else None
+        return cls(pilots.fly(pilot, int(rng.integers(2**32, 2**33)), gravity, wind, steps=PRACTICE_STEPS))
+
+    def practice_window(self, rng: np.random.Generator, steps: int | None = None) -> Window | None:
+        flight, steps = self.record.flight, steps or WINDOW_STEPS
+        last = min(flight.airborne_steps, flight.steps - flight.lost) - steps
+        return (start := int(rng.integers(last + 1)), start + steps) if last >= 0 else None
+
+    def practice_rules(self, rng: np.random.Generator) -> Sequence[str]:
+        if rng.random() < 0.65:
+            return ()
+        threshold = rng.uniform(0.05, 0.4)
+        conditions = [
+            f"abs(vx) < {threshold:.2f}",
+            f"abs(angle) > {threshold:.2f}",
+            f"vy < {-3 * threshold:.2f}",
+        ]
+        conditions.append(f"y > {3.5 * threshold:.2f}")
+        return [f"{rng.choice(conditions)} -> {rng.choice(['0, 0', '1, 0', 'recorded', 'policy'])}"]
+
+
+def lander_world(source: Source, purpose: str) -> LanderWorld:
+    episode = source.episode() if isinstance(source, Recording) else source
+    if isinstance(episode, LanderWorld | LanderEpisode):
+        return episode if isinstance(episode, LanderWorld) else LanderWorld(episode)
+    raise InputError(
+        f"{getattr(episode, 'episode', episode).name}: is no lander flight. {purpose} needs one."
+    )
+
+
+def _elsewhere(settings: Settings) -> tuple[float | None, float | None, float | None]:
+    return settings.gravity, settings.wind_power, settings.turbulence_power
