@@ -96,7 +96,7 @@ def headline(outcome: Outcome, segment: int) -> dict[str, str]:
             outcome.welfare_change, intervals["welfare_change"], segment, "+z.2f"
         ),
         "Policy distance": with_interval(
-            outcome.policy_distance, intervals["policy_distance"], segment, ".2f"
+            outcome.policy_distance, intervals["policy_distance"], segment, ".3f"
         ),
     }
     if outcome.regret:
