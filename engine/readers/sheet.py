@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -18,11 +17,11 @@ from numpy.typing import NDArray
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
-from otherwise.engine.readers.sources import File, is_workbook
+from otherwise.engine.readers.sources import DAMAGE, File, is_workbook
 
 SEPARATORS = "\t;|,"
 TOP_ROWS = 50  # a header is looked for this far down
-BATCH_ROWS = 5_000
+BATCH_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +84,11 @@ def read_sheets(file: File) -> list[Sheet]:
     if error := no_table(file):
         raise error
     separator = _separator(File(file.name, file.content[:65_536]).text)
-    if file.content.count(b"\n") > limits.ROWS or file.content.count(separator.encode()) > limits.CELLS:
+    count = file.content.count
+    if max(count(b"\n"), count(b"\r")) > limits.ROWS or count(separator.encode()) > limits.CELLS:
         raise _too_large(file.name)
     text = io.TextIOWrapper(io.BytesIO(file.content), encoding="utf-8-sig", errors="replace", newline="")
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(text, file.name), delimiter=separator, skipinitialspace=True)
     try:
         return [sheet_of(file.name, ((reader.line_num, row) for row in reader))]
     except csv.Error as error:
@@ -98,18 +98,28 @@ def read_sheets(file: File) -> list[Sheet]:
 
 
 def sheet_of(name: str, numbered_rows: Iterable[tuple[int, Sequence[str]]]) -> Sheet:
-    filled = ((line, row) for line, row in numbered_rows if "".join(row).strip())
-    lines: list[int] = []
-    batches = [pa.array([], pa.list_(pa.string()))]
-    while batch := list(islice(filled, BATCH_ROWS)):
-        lines += [line for line, _ in batch]
-        batches.append(pa.array([row for _, row in batch], pa.list_(pa.string())))
-        if len(lines) > limits.ROWS:
-            raise _too_large(name)
-    rows = pa.concat_arrays(batches)
-    offsets = rows.offsets.to_numpy().astype(np.int64)
-    cells = pc.utf8_trim_whitespace(rows.values)
-    return Sheet(name, cells, offsets[:-1], np.diff(offsets), np.array(lines, np.int64))
+    lines, lengths, packed = [], [], []
+    cells: list[str] = []
+    for line, row in numbered_rows:
+        if "".join(row).strip():
+            lines.append(line)
+            lengths.append(len(row))
+            cells += row
+        if len(cells) > BATCH_CELLS:
+            packed.append(pc.utf8_trim_whitespace(pa.array(cells, pa.string())))
+            cells = []
+    packed.append(pc.utf8_trim_whitespace(pa.array(cells, pa.string())))
+    widths = np.array(lengths, np.int64)
+    return Sheet(name, pa.concat_arrays(packed), widths.cumsum() - widths, widths, np.array(lines, np.int64))
+
+
+def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
+    while line := text.readline(limits.LINE_CHARACTERS):
+        if len(line) == limits.LINE_CHARACTERS:
+            raise InputError(
+                f"{name}: a line of a table may have at most {limits.LINE_CHARACTERS:,} characters."
+            )
+        yield line
 
 
 def _separator(sample: str) -> str:
@@ -149,7 +159,9 @@ def _workbook(file: File) -> list[Sheet]:
             )
             for title in book.sheet_names
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except (CalamineError, *DAMAGE) as error:
         raise InputError(f"{file.name}: the workbook is damaged or locked.") from error
 
 

@@ -95,7 +95,8 @@ def test_a_schedule_without_treatments_is_not_taken_for_delivered_insulin():
 
 
 def test_an_exporters_date_order_comes_from_its_database_ids():
-    table = '# CGM ENTRIES\nDate,Time,Glucose (mg/dL),Type,Device,Trend,ID\n"5/6/2025","1:00:00 PM","99","sgv","","",{}'
+    table = "# CGM ENTRIES\nDate,Time,Glucose (mg/dL),Type,Device,Trend,ID\n"
+    table += '"5/6/2025","1:00:00 PM","99","sgv","","",{}'
     june_5 = f"{1749128400:x}" + "0" * 16
     assert str(load(File("x", table.format(june_5).encode())).episode().times[0]) == "2025-06-05T13:00:00"
     with pytest.raises(AmbiguousDates):
@@ -140,7 +141,7 @@ def test_micro_boluses_are_basal_and_a_square_bolus_is_spread():
 
 
 def test_clarity_in_german_with_low_high_and_a_calibration():
-    header = "Index;Zeitstempel (JJJJ-MM-TTThh:mm:ss);Ereignisart;Ereignisunterart;Glukosewert (mmol/l);Insulinwert (E)"
+    header = "Index;Zeitstempel (JJJJ-MM-TTThh:mm:ss);Ereignisart;Unterart;Glukose (mmol/l);Insulin (E)"
     events = ["EGV;;Niedrig;", "EGV;;5,5;", "EGV;;Hoch;", "Kalibrierung;;9,0;", "Insulin;Langwirkend;;12"]
     rows = [f"{n};2025-05-12T00:{5 * n:02}:00;{event}" for n, event in enumerate(events)]
     recording = load(File("x", "\n".join([header, *rows]).encode()))

@@ -53,7 +53,7 @@ def delivered(
         _spans(entries[entries["kind"].isin(kinds)])
         for kinds in ([Kind.RATE], [Kind.TEMP, Kind.TEMP_FACTOR], [Kind.SUSPENDED], [Kind.BASAL_OF_DAY])
     )
-    minutes = np.arange(scheduled[0] // 60 + 1, scheduled[1] / 60) * 60 if timeline else []
+    minutes = np.arange(scheduled[0] // 60 + 1, scheduled[1] / 60) * 60 if timeline else np.empty(0)
     ends = [spans[side] for spans in (rates, temps, stops, vague) for side in ("moment", "end")]
     edges = np.unique(np.concatenate([*ends, minutes, scheduled]))
     moments = edges[:-1]

@@ -12,7 +12,7 @@ from otherwise.engine.readers.glucose.log import Kind
 from otherwise.engine.readers.glucose.schedule import Profile, zone_leads
 
 HOUR = 3600
-SPRING_MONTHS = (3, 9, 10)  # north and south
+SPRING_MONTHS, AUTUMN_MONTHS = (3, 9, 10), (3, 4, 10, 11)  # north and south
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def _without_clock_changes(entries: pd.DataFrame, at: Array) -> tuple[Array, Clo
     early = (
         (entries["kind"] == Kind.GLUCOSE) & (when.hour <= 3) & (when.minute <= 15) & (when.day_of_week == 6)
     )
-    back = early & steps.between(-HOUR, -HOUR + 16 * 60)
+    back = early & when.month.isin(AUTUMN_MONTHS) & steps.between(-HOUR, -HOUR + 16 * 60)
     forward = (
         early & (when.hour >= 2) & when.month.isin(SPRING_MONTHS) & steps.between(HOUR + 1, HOUR + 16 * 60)
     )

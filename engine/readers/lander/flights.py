@@ -9,7 +9,7 @@ from otherwise.engine.episode import LanderEpisode, Receipt, Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
 
-WORLD = {"gravity": -10.0, "enable_wind": False, "wind_power": 15.0, "turbulence_power": 1.5}  # Gymnasium's
+WORLD: dict[str, Any] = {"gravity": -10.0, "enable_wind": False, "wind_power": 15.0, "turbulence_power": 1.5}
 WHAT_TO_RECORD = (
     "Record each step's observation, action and reward, and the seed given to reset(), in "
     "LunarLander-v3 with continuous=True: Otherwise's recording wrapper or Minari's DataCollector does that."

@@ -58,7 +58,7 @@ def _settings(spec: Any, name: str) -> dict[str, Any]:
     spec = parse_json(spec, name) if isinstance(spec, str) else None
     if not isinstance(spec, dict):
         return {}
-    given = spec.get("kwargs") if isinstance(spec.get("kwargs"), dict) else {}
+    given = spec["kwargs"] if isinstance(spec.get("kwargs"), dict) else {}
     if "lander" not in f"{spec.get('id')} {spec.get('entry_point')}".lower():
         raise InputError(f"{name}: the dataset is of {str(spec.get('id'))[:60]}. {flights.WHAT_TO_RECORD}")
     return flights.settings(given, name)
