@@ -73,7 +73,7 @@ def logged(person: Person, carbs_g: Array, bolus_u: Array, corrects: bool, seed:
     )
 
 
-def simulate(seed: int, messy: bool, days: int = 5) -> tuple[Person, GlucoseEpisode]:
+def simulate(seed: int, messy: bool, days: int = 5, punctual: bool = False) -> tuple[Person, GlucoseEpisode]:
     """Carbs are miscounted by 20%, and dosed for as counted. Weight is not logged.
 
     In a messy log a fifth of the meals are missing (half of those still have their bolus), highs are
@@ -84,13 +84,17 @@ def simulate(seed: int, messy: bool, days: int = 5) -> tuple[Person, GlucoseEpis
         physiology = stranger(rng)
         eaten_g = random_meals(physiology, rng, STEP_MIN, days)
         carbs_g = (eaten_g * rng.lognormal(0, 0.2, len(eaten_g))).round()
-        bolus_u = (carbs_g / physiology.table["CR"]).round(1)
+        meals = np.flatnonzero(carbs_g)
+        units, given = carbs_g[meals] / physiology.table["CR"], meals
+        if not punctual:
+            units, given = units * rng.lognormal(0, 0.2, len(meals)), meals + rng.integers(-3, 7, len(meals))
         hours, sensitivity = np.arange(24 * days), np.ones(24 * days)
         if messy:
-            luck = rng.random(len(carbs_g))
-            carbs_g[luck < 0.2], bolus_u[luck < 0.1] = 0, 0
+            luck = rng.random(len(meals))
+            carbs_g[meals[luck < 0.2]], units[luck < 0.1] = 0, 0
             waves = [1 + 0.2 * np.sin(2 * np.pi * (hours / period + rng.random())) for period in (24, 84)]
             sensitivity = [*waves, np.repeat(rng.lognormal(0, 0.2, days), 24)][seed % 3]
+        bolus_u = np.bincount(given, units.round(1), len(carbs_g))
         served_g = np.kron(eaten_g, np.eye(STEP_MIN)[0])
         person = Person(physiology, served_g, sensitivity)
         episode = logged(person, carbs_g, bolus_u, messy, int(rng.integers(2**31)))

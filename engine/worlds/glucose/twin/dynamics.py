@@ -30,11 +30,12 @@ def course(states: Array, parameters: Array, appearance: Array, doses: Array, ti
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _propagate(transitions: Array, fluxes: Array) -> Array:
+def propagate(moves: Array, fluxes: Array) -> Array:
+    """The slope of sensed glucose along each column of extra appearance (ticks x columns)."""
     ticks, columns = fluxes.shape
     sensed, plasma, tissue = np.zeros((ticks, columns)), np.zeros(columns), np.zeros(columns)
     for tick in range(ticks - 1):
-        a = transitions[tick]
+        a = moves[tick]
         pp, pt, pf, tp, tt, tf = a[0, 0], a[0, 1], a[0, 3], a[1, 0], a[1, 1], a[1, 3]
         sp, st, ss, sf = a[2, 0], a[2, 1], a[2, 2], a[2, 3]
         now, then, flux = sensed[tick], sensed[tick + 1], fluxes[tick]
@@ -46,8 +47,8 @@ def _propagate(transitions: Array, fluxes: Array) -> Array:
     return sensed
 
 
-def response(path: Array, parameters: Array, fluxes: Array, tick_min: int) -> Array:
-    """The slope of sensed glucose along each column of extra appearance (ticks x columns), about `path`."""
+def transitions(path: Array, parameters: Array, tick_min: int) -> Array:
+    """For each tick of `path`, the matrix that carries a small change of glucose through it."""
     p = dict(zip(PARAMETERS, parameters, strict=True))
     x = dict(zip(STATES, (path + np.vstack([path[1:], path[-1:]])).T / 2, strict=True))
     producing = p["kp1"] > p["kp2"] * x["Gp"] + p["kp3"] * x["XL"]
@@ -55,9 +56,9 @@ def response(path: Array, parameters: Array, fluxes: Array, tick_min: int) -> Ar
     rates[:] = [[-p["k1"], p["k2"], 0, 1], [p["k1"], -p["k2"], 0, 0], [p["ksc"], 0, -p["ksc"], 0], [0] * 4]
     rates[:, 0, 0] -= p["kp2"] * producing + p["ke1"] * (x["Gp"] > p["ke2"])
     rates[:, 1, 1] -= (p["Vm0"] + p["Vmx"] * x["X"]) * p["Km0"] / (p["Km0"] + np.abs(x["Gt"])) ** 2
-    transitions = np.linalg.matrix_power(np.eye(4) + rates * (tick_min / 16), 16)
-    transitions[:, :3, 3] /= p["Vg"]
-    return _propagate(transitions, fluxes)
+    moves = np.linalg.matrix_power(np.eye(4) + rates * (tick_min / 16), 16)
+    moves[:, :3, 3] /= p["Vg"]
+    return moves
 
 
 @njit(cache=True, nogil=True)

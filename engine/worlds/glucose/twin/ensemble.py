@@ -6,6 +6,7 @@ import numpy as np
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.glucose.kernel import advance
+from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import follow
 from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.segment import DRIFT, Course
@@ -13,7 +14,9 @@ from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import at_rest
 
 MEMBERS = 38
-_PROBES, _PROBE_MIN = 48, 480
+_PROBES = 48
+_WIDENING = 1.25  # a Gaussian about the best fit is too sure; set on simulated logs outside the benchmark
+_STRENGTH_SPREAD, _DOUBT_SPREAD = 0.03, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +30,16 @@ class Ensemble:
 
 
 def draw_ensemble(log: Log, solution: Solution, course: Course) -> Ensemble:
-    belief = solution.traits
-    draws = np.vstack([np.zeros((2, len(belief.mean) + 1)), _balanced_draws(len(belief.mean) + 1)])
-    traits = belief.mean + draws[:, 1:] @ np.linalg.cholesky(belief.covariance).T
+    draws = np.vstack([np.zeros((2, len(solution.traits) + 1)), _balanced_draws(len(solution.traits) + 1)])
+    traits = solution.traits + draws[:, 1:] @ (_WIDENING * np.linalg.cholesky(solution.covariance).T)
     parameters, states = at_rest(traits, log.basal_u_per_min)
     appearance, paths = follow(
         states, parameters, course.appearance, log.insulin_u_per_min, course.plasma_mgdl, log.tick_min
     )
-    return Ensemble(parameters, paths, appearance, np.exp(draws[:, 0] * 0.7 * solution.spreads[DRIFT]))
+    strength_spread = np.linalg.norm(
+        [_STRENGTH_SPREAD, solution.spreads[DRIFT], _DOUBT_SPREAD * solution.doubt]
+    )
+    return Ensemble(parameters, paths, appearance, np.exp(draws[:, 0] * strength_spread))
 
 
 def _balanced_draws(dimensions: int) -> Array:
@@ -55,7 +60,7 @@ def peak_drop_mgdl_per_u(log: Log, ensemble: Ensemble, course: Course) -> float:
     """The most that one more unit lowers the best fit's glucose: the median over moments of the recording."""
     usable = np.flatnonzero(np.isfinite(log.readings_mgdl) & log.insulin_known)
     starts = np.tile(usable[np.linspace(0, len(usable) - 1, _PROBES).astype(int)], 2)
-    ticks = starts[:, None] + np.arange(log.ticks(_PROBE_MIN))
+    ticks = starts[:, None] + np.arange(log.ticks(ACTION_MIN))
     doses = log.insulin_u_per_min[ticks]
     doses[_PROBES:, 0] += 1 / log.tick_min
     appearance = half_minutes(ensemble.appearance[0, ticks], log.tick_min)

@@ -8,6 +8,7 @@ import numpy as np
 
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.worlds.glucose.patient import Bodies
+from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME
 from otherwise.engine.worlds.glucose.twin.ensemble import (
     Ensemble,
@@ -16,15 +17,13 @@ from otherwise.engine.worlds.glucose.twin.ensemble import (
     peak_drop_mgdl_per_u,
 )
 from otherwise.engine.worlds.glucose.twin.history import fit_history
-from otherwise.engine.worlds.glucose.twin.log import TAIL_MIN, Log, read_log
+from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, TAIL_MIN, Log, read_log
 from otherwise.engine.worlds.glucose.twin.meals import absorb
 from otherwise.engine.worlds.glucose.twin.obstacles import obstacle
+from otherwise.engine.worlds.glucose.twin.prior import prior
 from otherwise.engine.worlds.glucose.twin.segment import Course
 from otherwise.engine.worlds.glucose.twin.solver import Solution
-from otherwise.engine.worlds.glucose.twin.traits import guts, prior
-
-RULE_OF_1800 = 1800.0
-_HORIZON_MIN = 480
+from otherwise.engine.worlds.glucose.twin.traits import guts
 
 
 @dataclass(eq=False)
@@ -50,7 +49,14 @@ class Twin:
     @cached_property
     def unlogged_g(self) -> Array:
         """Carbohydrate that the fit needs and the log does not hold, one item a row."""
-        return self.course.unlogged_g[self.log.first : self.log.last].reshape(self.episode.steps, -1).sum(1)
+        return self._by_row(self.course.unlogged_g)
+
+    @cached_property
+    def _unexplained_g(self) -> Array:
+        return self._by_row(self.course.unexplained_g)
+
+    def _by_row(self, amounts: Array) -> Array:
+        return amounts[self.log.first : self.log.last].reshape(self.episode.steps, -1).sum(axis=1)
 
     @property
     def daily_insulin_u(self) -> float:
@@ -64,7 +70,7 @@ class Twin:
     @property
     def reference_mgdl_per_u(self) -> float:
         """The drop from one unit according to `reference_source`."""
-        return self.episode.pump_sensitivity_mgdl_per_u or RULE_OF_1800 / self.daily_insulin_u
+        return self.episode.pump_sensitivity_mgdl_per_u or self.log.rule_mgdl_per_u
 
     @property
     def reference_source(self) -> str:
@@ -76,14 +82,15 @@ class Twin:
         return {name: getattr(self, name) for name in (*names, "daily_insulin_u")}
 
     def obstacle(self, start: int, stop: int) -> str | None:
-        return obstacle(self.episode, self.fitted_mgdl, self.unlogged_g, start, stop)
+        return obstacle(self.episode, self.fitted_mgdl, self._unexplained_g, start, stop)
 
     def bodies(self, start: int, stop: int, carbs_g: Array | None = None, absorption: float = 1.0) -> Bodies:
         log, ensemble = self.log, self.ensemble
         ticks = np.minimum(np.arange(log.tick(start), log.tick(stop)), len(log.insulin_u_per_min) - 1)
-        dosing = ticks[: max(len(ticks) - log.ticks(_HORIZON_MIN), 1)]
+        dosing = ticks[: max(len(ticks) - log.ticks(ACTION_MIN), 1)]
         strengths = ensemble.strengths * np.exp(self.course.drift[dosing].mean())
-        strengths[1] = max(strengths[0], self.reference_mgdl_per_u / self.sensitivity_mgdl_per_u)
+        cautious = max(self.reference_mgdl_per_u, log.rule_mgdl_per_u)
+        strengths[1] = max(strengths[0], cautious / self.sensitivity_mgdl_per_u)
         # The volume only turns a mass of glucose into mg/dL, so dividing it scales every effect exactly.
         parameters = ensemble.parameters.copy()
         parameters[:, VOLUME] /= strengths
@@ -107,7 +114,7 @@ class Twin:
         speeds[start - first :] = absorption
         if carbs_g is not None:
             changed[start - first :] = np.nan_to_num(carbs_g)
-        minutes, gut = np.arange(stop - first) * step_min, guts(self.solution.traits.mean)
+        minutes, gut = np.arange(stop - first) * step_min, guts(self.solution.traits)
         before, after = (
             absorb(np.column_stack([minutes, grams, speed]), gut, len(minutes) * log.step_ticks, log.tick_min)
             for grams, speed in ((recorded, np.ones_like(speeds)), (changed, speeds))
@@ -118,6 +125,6 @@ class Twin:
 def fit_twin(episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> Twin:
     """Fit a twin, or raise `Unanswerable` where the recording cannot carry a what-if anywhere."""
     log = read_log(episode)
-    belief = prior(log.daily_insulin_u, episode.weight_kg)
+    belief = prior(log.daily_insulin_u, log.basal_u_per_min * DAY_MIN, episode.weight_kg)
     solution, course = fit_history(log, belief, progress or (lambda _: None))
     return Twin(episode, log, solution, course, draw_ensemble(log, solution, course))

@@ -7,12 +7,12 @@ from itertools import count, pairwise
 import numpy as np
 
 from otherwise.engine.worlds.glucose.twin.log import Log
+from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.segment import SEGMENT_MIN, Course, Segment
 from otherwise.engine.worlds.glucose.twin.solver import Solution, solve, solve_events
-from otherwise.engine.worlds.glucose.twin.traits import Belief
 
 _TRAIT_SEGMENTS = 7  # more days than these barely move the traits
-_TRAIT_ROUNDS, _EVENT_ROUNDS = 16, 5
+_TRAIT_ROUNDS, _EVENT_ROUNDS = 12, 5
 
 
 def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> tuple[Solution, Course]:
@@ -34,7 +34,7 @@ def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> t
     for piece, (start, stop) in enumerate(bounds):
         segment = segments.get(piece) or Segment(log, start, stop)
         events = solved[piece] if piece in solved else solve_events(segment, solution, _EVENT_ROUNDS)
-        course = segment.course(solution.traits.mean, events)
+        course = segment.course(solution.traits, events)
         start, offset = start if piece else 0, segment.span.start
         for field in fields(Course):
             getattr(whole, field.name)[start:stop] = getattr(course, field.name)[

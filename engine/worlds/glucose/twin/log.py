@@ -1,6 +1,7 @@
 """A recording as the fit needs it: on ticks of at most five minutes, with nothing left blank but readings."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ LEAD_IN_MIN = 360  # before the first row, so that the fit can find what was alr
 TAIL_MIN = 720  # after the last row, to cover a what-if's horizon
 FEWEST_HOURS = 6
 SENSOR_FLOOR_MGDL, SENSOR_CEILING_MGDL = 40.0, 400.0
-SAME_MEAL_MIN = 20
+SAME_MEAL_MIN, FED_MIN = 20, 45
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,17 @@ class Log:
     carbs_g: Array  # entries close together are one meal
     basal_u_per_min: float  # the mean, long-acting included
     daily_insulin_u: float
+
+    @property
+    def rule_mgdl_per_u(self) -> float:
+        """The drop from one unit by the 1800 rule."""
+        return 1800 / self.daily_insulin_u
+
+    @cached_property
+    def unfed_bolus_u(self) -> Array:
+        """The boluses with no logged meal nearby."""
+        fed = np.convolve(self.carbs_g, np.ones(2 * self.ticks(FED_MIN) + 1), "same") > 0
+        return np.where(fed, 0.0, self.bolus_u)
 
     def tick(self, step: int) -> int:
         return self.first + step * self.step_ticks

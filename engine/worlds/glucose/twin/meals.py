@@ -6,7 +6,7 @@ from numba import njit
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.glucose.gut import EATING_G_PER_MIN
 
-_ABSORBED_MG_PER_G = 900.0
+ABSORBED_MG_PER_G = 900.0
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -44,5 +44,5 @@ def absorb(meals: Array, gut: Array, ticks: int, tick_min: int) -> Array:
             solid += bite - ground
             liquid += ground - emptied
             bowel += emptied - taken
-            appearance[tick] += taken * _ABSORBED_MG_PER_G / (weight_kg * tick_min)
+            appearance[tick] += taken * ABSORBED_MG_PER_G / (weight_kg * tick_min)
     return appearance

@@ -7,7 +7,7 @@ from otherwise.engine.episode import Array, GlucoseEpisode
 LONGEST_GAP_MIN = 30
 GAP_SHARE = 0.25
 POOR_FIT_MGDL = 30.0
-UNLOGGED_G, UNLOGGED_RISE_MGDL = 25.0, 50.0
+UNLOGGED_G, UNLOGGED_RISE_MGDL = 20.0, 50.0
 _ACTING_MIN = 180  # after the window, in which most of a change shows
 
 
@@ -46,7 +46,7 @@ def obstacle(
     rise = (trace - np.minimum.accumulate(trace)).max()
     if unlogged >= max(UNLOGGED_G, 3 * logged) and rise >= UNLOGGED_RISE_MGDL:
         return (
-            f"Glucose rises here with no logged meal, as if about {5 * round(unlogged / 5)} g had been eaten. "
+            f"Glucose rises here with no logged meal, as if from about {5 * round(unlogged / 5)} g. "
             "Without the meal, the twin cannot tell its effect from the insulin's."
         )
     return None

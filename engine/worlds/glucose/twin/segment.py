@@ -1,13 +1,23 @@
 """A day or two of the log, and all that may have happened in it without being logged."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from otherwise.engine.episode import Array
-from otherwise.engine.worlds.glucose.twin.dynamics import PLASMA, SENSED, TISSUE, VOLUME, course, response
+from otherwise.engine.worlds.glucose.twin.dynamics import (
+    PLASMA,
+    SENSED,
+    TISSUE,
+    VOLUME,
+    course,
+    propagate,
+    transitions,
+)
 from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, LEAD_IN_MIN, Log, gathered
-from otherwise.engine.worlds.glucose.twin.meals import absorb
+from otherwise.engine.worlds.glucose.twin.meals import ABSORBED_MG_PER_G, absorb
 from otherwise.engine.worlds.glucose.twin.traits import BODY, TRAITS, at_rest, guts
 
 SEGMENT_MIN = 2 * DAY_MIN
@@ -18,9 +28,10 @@ _NUDGE = 1e-3
 
 # The kinds of events. Each event is a number that is 0 where the log is right and complete.
 START = "start"  # the logarithm of glucose at the first tick, over glucose at rest
-SIZE, DELAY, SPEED = "size", "delay", "speed"  # of each logged meal: a logarithm, minutes, a logarithm
+SIZE, DELAY, SPEED = "size", "delay", "speed"  # of each logged meal: a share, minutes, a logarithm
 DRIFT = "drift"  # of the logarithm of insulin's strength
 FLUX = "flux"  # unexplained glucose in each hour, mg/kg/min: exercise, stress, the dawn
+SLOW = "slow"  # the same, over many hours
 UNKNOWN = "unknown"  # the same, where the insulin is not known
 COVERED = "covered"  # grams eaten with a bolus that has no logged meal
 UNLOGGED = "unlogged"  # grams eaten in each half hour
@@ -34,17 +45,11 @@ class Course:
     plasma_mgdl: Array
     appearance: Array
     drift: Array
-    eaten_g: Array  # the logged meals at their fitted size
-    unlogged_g: Array
+    unlogged_g: Array  # eaten and not logged
+    unexplained_g: Array  # that, and any other glucose with no cause in the log
 
 
-@dataclass(frozen=True, eq=False)
-class Slopes:
-    """A segment's misfit, and how its fitted readings move with each trait and each event."""
-
-    misfit: Array
-    traits: Array
-    events: Array
+Response = Callable[[Array], Array]
 
 
 class Segment:
@@ -68,21 +73,20 @@ class Segment:
         carbs = log.carbs_g[self.span]
         self._meal_ticks = np.flatnonzero(carbs)
         self._meal_g = carbs[self._meal_ticks]
-        boluses = gathered(log.bolus_u[self.span], log.ticks(30))
-        fed = np.convolve(carbs, np.ones(2 * log.ticks(30) + 1), "same") > 0
-        covered = np.flatnonzero((boluses > log.daily_insulin_u / 100) & ~fed)
+        boluses = gathered(log.unfed_bolus_u[self.span], log.ticks(30))
+        covered = np.flatnonzero(boluses > log.daily_insulin_u / 100)
         self.covered_g = boluses[covered] * 500 / log.daily_insulin_u  # the 500 rule of carb ratios
         self._snack_ticks = np.concatenate([covered, np.arange(0, self.ticks, log.ticks(30))])
 
         hours = _tents(minutes, 60)
         unknown = hours[:, ~log.insulin_known[self.span] @ hours > log.ticks(30)]
-        self._fluxes = np.hstack([hours, unknown])
-        quarters = _tents(minutes, 360)
+        quarters = _tents(minutes, minutes[-1] / (4 * np.ceil(minutes[-1] / 1800) + 1) + 1e-6)
         knots = np.arange(quarters.shape[1])
         self._drifts = quarters @ np.linalg.cholesky(0.6 ** np.abs(knots[:, None] - knots))
+        self._fluxes = np.hstack([hours, self._drifts, unknown])
 
         counts = {START: 1, DRIFT: len(knots)} | dict.fromkeys((SIZE, DELAY, SPEED), len(self._meal_g))
-        counts |= {FLUX: hours.shape[1], UNKNOWN: unknown.shape[1], COVERED: len(covered)}
+        counts |= {FLUX: hours.shape[1], SLOW: len(knots), UNKNOWN: unknown.shape[1], COVERED: len(covered)}
         counts[UNLOGGED] = len(self._snack_ticks) - len(covered)
         ends = np.cumsum(list(counts.values()))
         self.kinds = {kind: slice(end - counts[kind], end) for kind, end in zip(counts, ends, strict=True)}
@@ -90,65 +94,65 @@ class Segment:
         self._flux = slice(self.kinds[FLUX].start, self.kinds[UNKNOWN].stop)
         self._snack = slice(self.kinds[COVERED].start, self.events)
 
-    def misfit(self, traits: Array, events: Array) -> Array:
-        return self.readings - self._as_read(self.course(traits, events).sensed_mgdl[:, None])[:, 0]
-
     def course(self, traits: Array, events: Array) -> Course:
-        appearance = self._appearance(guts(traits), events)
+        gut = guts(traits)
+        appearance = self._appearance(gut, events)
+        flux_mg_per_kg = self._fluxes @ events[self._flux] * self.log.tick_min
         sensed, path, parameters = self._run(traits[None], events[None], appearance)
         return Course(
             sensed_mgdl=sensed[:, 0],
             plasma_mgdl=path[:, PLASMA] / parameters[VOLUME],
             appearance=appearance,
             drift=self._drifts @ events[self.kinds[DRIFT]],
-            eaten_g=np.bincount(self._meal_ticks, self._meals(events)[:, 1], self.ticks),
             unlogged_g=self._snacks(events),
+            unexplained_g=self._snacks(events) + flux_mg_per_kg * gut[-1] / ABSORBED_MG_PER_G,
         )
 
-    def slopes(self, traits: Array, events: Array, hold_traits: bool) -> Slopes:
-        """Whatever acts through the body is nudged in the kernel; glucose entering it acts linearly."""
-        gut = guts(traits)
-        appearance = self._appearance(gut, events)
-        moved = 0 if hold_traits else len(BODY)
-        bodily = self.kinds[DRIFT].stop
-        nudges = _NUDGE * np.eye(1 + moved + bodily)
-        lane_traits, lane_events = (
-            np.tile(traits, (len(nudges), 1)),
-            np.tile(events[:bodily], (len(nudges), 1)),
-        )
-        lane_traits[:, :moved] += nudges[:, 1 : 1 + moved]
-        lane_events += nudges[:, 1 + moved :]
-        sensed, path, parameters = self._run(lane_traits, lane_events, appearance)
-        sensed = self._as_read(sensed)
-        direct = (sensed[:, 1:] - sensed[:, :1]) / _NUDGE
+    def linearise(self, traits: Array, events: Array) -> tuple[Array, Array, Response]:
+        """The misfit, the slopes of the fitted readings by event, and their response to any glucose.
 
-        digestive = range(0) if hold_traits else range(TRAITS.index("BW"), len(TRAITS))
-        others = guts(traits + _NUDGE * np.eye(len(TRAITS)))
-        fluxes = [(self._appearance(others[trait], events) - appearance) / _NUDGE for trait in digestive]
-        columns = np.column_stack(
-            [*fluxes, *self._meal_slopes(gut, events), self._fluxes, self._snack_slopes(gut)]
-        )
-        linear = self._as_read(response(path, parameters, columns, self.log.tick_min))
+        Whatever acts through the body is nudged in the kernel; glucose that enters it acts linearly.
+        """
+        gut, bodily = guts(traits), self.kinds[DRIFT].stop
+        nudged = events[:bodily] + _NUDGE * np.eye(1 + bodily, bodily, -1)
+        sensed, path, parameters = self._run(traits[None], nudged, self._appearance(gut, events))
+        sensed, moves = self._as_read(sensed), transitions(path, parameters, self.log.tick_min)
 
-        by_trait = np.zeros((len(self.readings), len(TRAITS)))
-        by_trait[:, :moved] = direct[:, :moved]
-        by_trait[:, digestive] += linear[:, : len(digestive)]
-        by_event = np.hstack([direct[:, moved:], linear[:, len(digestive) :]])
-        return Slopes(self.readings - sensed[:, 0], by_trait, by_event)
+        def response(fluxes: Array) -> Array:
+            return self._as_read(propagate(moves, np.ascontiguousarray(fluxes)))
+
+        fluxes = np.hstack([self._meal_slopes(gut, events), self._fluxes, self._snack_slopes(gut)])
+        slopes = np.hstack([(sensed[:, 1:] - sensed[:, :1]) / _NUDGE, response(fluxes)])
+        return self.readings - sensed[:, 0], slopes, response
+
+    def trait_slopes(self, traits: Array, events: Array, response: Response) -> Array:
+        lanes = traits + _NUDGE * np.eye(1 + len(TRAITS), len(TRAITS), -1)
+        appearance, weight = self._appearance(guts(traits), events), TRAITS.index("BW")
+        sensed = self._as_read(self._run(lanes[: 1 + len(BODY)], events[None], appearance)[0])
+        digested = np.array([self._appearance(gut, events) for gut in guts(lanes[1 + weight :])])
+        slopes = np.zeros((len(self.readings), len(TRAITS)))
+        slopes[:, : len(BODY)] = sensed[:, 1:] - sensed[:, :1]
+        slopes[:, weight:] += response((digested - appearance).T)
+        return slopes / _NUDGE
 
     def _run(self, traits: Array, events: Array, appearance: Array) -> tuple[Array, Array, Array]:
-        parameters, states = at_rest(traits, self.log.basal_u_per_min)
+        """A body for each row of traits, or of events."""
+        bodies = max(len(traits), len(events))
+        parameters, states = at_rest(np.resize(traits, (bodies, len(TRAITS))), self.log.basal_u_per_min)
         states[:, [PLASMA, TISSUE, SENSED]] *= np.exp(events[:, self.kinds[START]])
-        doses = self.doses[:, None] * np.exp(self._drifts @ events[:, self.kinds[DRIFT]].T)
-        return *course(states, parameters, appearance, doses, self.log.tick_min), parameters[0]
+        strengths = np.exp(self._drifts @ events[:, self.kinds[DRIFT]].T) * np.ones(bodies)
+        sensed, path = course(
+            states, parameters, appearance, self.doses[:, None] * strengths, self.log.tick_min
+        )
+        return sensed, path, parameters[0]
 
     def _as_read(self, columns: Array) -> Array:
-        return np.add.reduceat(columns[self._read], self._bins) / self._counts[:, None]
+        return _averaged(columns, self._read, self._bins, self._counts)
 
     def _meals(self, events: Array) -> Array:
         size, delay, speed = (events[self.kinds[kind]] for kind in (SIZE, DELAY, SPEED))
         minutes = self._meal_ticks * self.log.tick_min + delay
-        return np.column_stack([minutes, self._meal_g * np.exp(size), np.exp(speed)])
+        return np.column_stack([minutes, self._meal_g * (1 + size), np.exp(speed)])
 
     def _absorb(self, meals: Array, gut: Array) -> Array:
         return absorb(meals[np.argsort(meals[:, 0])], gut, self.ticks, self.log.tick_min)
@@ -164,22 +168,33 @@ class Segment:
         unlogged = np.convolve(self._snacks(events), self._snack_shape(gut))[: self.ticks]
         return self._absorb(self._meals(events), gut) + unlogged + self._fluxes @ events[self._flux]
 
-    def _meal_slopes(self, gut: Array, events: Array) -> list[Array]:
-        meals = self._meals(events)
-        base, slopes = self._absorb(meals, gut), []
-        for column, nudge, scales in ((1, 0.02, True), (0, 3.0, False), (2, 0.02, True)):
-            for meal in range(len(meals)):
-                nudged = meals.copy()
-                nudged[meal, column] += nudge * (meals[meal, column] if scales else 1.0)
-                slopes.append((self._absorb(nudged, gut) - base) / nudge)
-        return slopes
+    def _meal_slopes(self, gut: Array, events: Array) -> Array:
+        base, first = self._absorb(self._meals(events), gut), self.kinds[SIZE].start
+        nudges = np.repeat([0.02, 3.0, 0.02], len(self._meal_g))
+        slopes = np.empty((len(nudges), self.ticks))
+        for row, nudge in enumerate(nudges):
+            nudged = events.copy()
+            nudged[first + row] += nudge
+            slopes[row] = (self._absorb(self._meals(nudged), gut) - base) / nudge
+        return slopes.T
 
     def _snack_slopes(self, gut: Array) -> Array:
         shape = np.pad(self._snack_shape(gut), self.ticks)
         return np.lib.stride_tricks.sliding_window_view(shape, self.ticks)[self.ticks - self._snack_ticks].T
 
 
-def _tents(minutes: Array, every_min: int) -> Array:
+@njit(cache=True, nogil=True)
+def _averaged(columns: Array, rows: Array, firsts: Array, counts: Array) -> Array:
+    means = np.zeros((len(firsts), columns.shape[1]))
+    for group in range(len(firsts)):
+        share = 1 / counts[group]
+        for row in rows[firsts[group] : firsts[group] + counts[group]]:
+            for column in range(columns.shape[1]):
+                means[group, column] += share * columns[row, column]
+    return means
+
+
+def _tents(minutes: Array, every_min: float) -> Array:
     """Columns that interpolate between evenly spaced knots."""
     knots = np.arange(0, minutes[-1] + every_min, every_min)
     return np.maximum(1 - np.abs(minutes[:, None] - knots) / every_min, 0.0)

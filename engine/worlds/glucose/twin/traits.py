@@ -1,58 +1,27 @@
-"""The traits that a twin keeps through a recording, and what the virtual patients say about them."""
+"""The traits that a twin keeps through a recording, and the body that they make."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 
 from otherwise.engine.episode import Array
-from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.kernel import PARAMETERS, PMOL_PER_U
 
 # Columns of simglucose's patient table. A vector of traits holds their logarithms, or for the two shares
 # of a meal (b and d) their log odds.
-BODY = (
-    *("Vg", "CL", "Gb", "EGPb", "kp2", "kp3", "k1", "k2", "Vmx", "Km0"),
-    *("p2u", "ki", "ka1", "ka2", "kd", "ksc", "BW"),
-)
+BODY = ("Vg", "CL", "Gb", "EGPb", "kp2", "kp3", "k1", "k2", "Vmx", "p2u", "ki", "ka1", "ka2", "ksc", "BW")
 GUT = ("kmax", "kmin", "kabs", "b", "d")
 TRAITS = BODY + GUT
 _SHARES = np.isin(TRAITS, ("b", "d"))
 
-# Insulin passes through plasma and liver in minutes, which no sensor resolves; the rest is the same for all.
-_FIXED = {"m1": 0.19, "m30": 0.285, "m2": 0.25, "m4": 0.1, "Fsnc": 1.0, "ke1": 0.0005, "ke2": 339.0}
-
-_BEYOND_COHORT = 0.22  # people differ from the 30 in each trait, by about this much of its logarithm
-_SHRINKAGE = 0.2  # 30 patients overstate the correlations of 22 traits
+# The cohort's usual values, where a sensor cannot tell them from other traits or all patients are alike.
+_FIXED = {"m1": 0.19, "m30": 0.285, "m2": 0.25, "m4": 0.1, "kd": 0.016, "Km0": 231.0}
+_FIXED |= {"Fsnc": 1.0, "ke1": 0.0005, "ke2": 339.0}
 
 
-@dataclass(frozen=True, eq=False)
-class Belief:
-    """A Gaussian over traits."""
-
-    mean: Array
-    covariance: Array
-
-    def given(self, slope: Array, value: float, spread: float) -> "Belief":
-        """After seeing that `slope @ traits` is `value`, give or take `spread`."""
-        shared = self.covariance @ slope
-        gain = shared / (slope @ shared + spread**2)
-        return Belief(
-            self.mean + gain * (value - slope @ self.mean), self.covariance - np.outer(gain, shared)
-        )
-
-
-def prior(daily_insulin_u: float, weight_kg: float | None) -> Belief:
-    """The virtual patients who need as much insulin, and weigh as much."""
-    names = (*TRAITS, "TDI")
-    table = np.array([[patient.table[name] for name in names] for patient in cohort().values()])
-    table = np.log(table / np.where([*_SHARES, False], 1 - table, 1.0))
-    covariance = np.cov(table.T)
-    covariance += np.diag(_BEYOND_COHORT**2 + _SHRINKAGE * covariance.diagonal()) - _SHRINKAGE * covariance
-    axes = dict(zip(names, np.eye(len(names)), strict=True))
-    belief = Belief(table.mean(0), covariance).given(axes["TDI"], np.log(daily_insulin_u), 0.0)
-    if weight_kg:
-        belief = belief.given(axes["BW"], np.log(weight_kg), 0.03)
-    return Belief(belief.mean[:-1], belief.covariance[:-1, :-1])
+def as_traits(table: Mapping[str, float]) -> Array:
+    values = np.array([table[name] for name in TRAITS])
+    return np.log(values / np.where(_SHARES, 1 - values, 1.0))
 
 
 def _named(traits: Array) -> dict[str, Array]:
