@@ -27,9 +27,7 @@ def audit(
     from otherwise.engine.fleet.auditing import Tally
 
     if ray not in (None, "local"):
-        typer.echo(
-            f"The data leaves this computer: each episode is sent to the Ray cluster at {ray}.", err=True
-        )
+        typer.echo(f"The data leaves this computer: episodes go to the Ray cluster at {ray}.", err=True)
     last = Tally()
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task("Auditing", total=1)
@@ -45,7 +43,7 @@ def audit(
         rows = engine.audit(*paths, out=out, progress=progress, **options).to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
     lines.append(
-        f"{sum(row['found'] for row in rows):,} of {last.explained + last.resumed:,} episodes could have gone "
-        f"better; {last.failed:,} left out. The table and the picture are in {out}."
+        f"{sum(row['found'] for row in rows):,} of {last.explained + last.resumed:,} episodes could have "
+        f"gone better; {last.failed:,} left out. The table and the picture are in {out}."
     )
     show({"results": rows, "explained": last.explained, "resumed": last.resumed}, "\n".join(lines), as_json)

@@ -75,7 +75,9 @@ def _explain(world: World, question: Question, rulebook: Rulebook, policy: Polic
         scene.search(trials, budget)
     if question.max_edits is not None:
         trials, fallback = scene.simplify(trials, question.max_edits, budget), fallback[:0]
-    answers = frontier.replay(dynamics, np.concatenate([frontier.spread(trials, budget), fallback]), budget)
+    answers = frontier.replay(
+        dynamics, np.concatenate([frontier.spread(trials, budget, scene.frontier_points), fallback]), budget
+    )
 
     if answers:
         answer = answers[frontier.knee_of(answers) if budget is None else -1]

@@ -6,8 +6,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import plotly.io as pio
 
+from otherwise.engine.changes import SITUATIONS
 from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, literal
-from otherwise.engine.fleet.changes import SITUATIONS
 
 GAIN_TITLES = {"glucose": "Gain: fall in mean risk", "lander": "Gain in return"}
 AXIS = {"automargin": True, "fixedrange": True}

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from otherwise.engine.changes import describe_change
 from otherwise.engine.counterfactual.explaining import explain
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.fleet.changes import describe_change
 from otherwise.engine.question import Window
 from otherwise.engine.readers import load
 from otherwise.engine.worlds import open_world

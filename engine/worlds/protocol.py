@@ -58,6 +58,7 @@ class Scene(Protocol):
 
     steps: int  # the window's length
     recorded: Array  # horizon x d
+    frontier_points: int  # how many exact replays an answer can afford
     least_gain: float  # anything smaller is not worth calling better
     danger: str  # completes "every change that helps would ...", for a negative margin
     stakes: float  # the size of a good gain here; the learner's rewards and prices are in this unit

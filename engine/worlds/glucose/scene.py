@@ -35,6 +35,7 @@ FINEST_U_PER_MIN = 0.05 / PMOL_PER_U  # simglucose's pump rounds to this
 
 
 class GlucoseScene:
+    frontier_points = 9
     least_gain = 0.01
     guard_price = 0.3
 

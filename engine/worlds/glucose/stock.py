@@ -53,12 +53,21 @@ def simglucose() -> SimpleNamespace:
         return SimpleNamespace(**{name: import_module(f"simglucose.{path}") for name, path in paths.items()})
 
 
-def stock_environment(patient: str, served_g: Array, step_min: int = 3, seed: int = 0) -> Any:
-    """simglucose's environment after its reset, for the grams served in each minute."""
+def stock_environment(
+    patient: str, served_g: Array, step_min: int = 3, seed: int = 0, quick: bool = False
+) -> Any:
+    """simglucose's environment after its reset, for the grams served in each minute.
+
+    `quick` hands its unchanged code the patient's row as plain attributes: most of its time goes into
+    looking them up in pandas.
+    """
     stock = simglucose()
     meals = [(timedelta(minutes=int(minute)), served_g[minute]) for minute in np.flatnonzero(served_g)]
+    body = stock.patient.T1DPatient.withName(patient)
+    if quick:
+        body = stock.patient.T1DPatient(SimpleNamespace(**body._params, iloc=body._params.iloc))
     environment = stock.env.T1DSimEnv(
-        stock.patient.T1DPatient.withName(patient),
+        body,
         stock.sensor.CGMSensor.withName(SENSORS[step_min], seed=seed),
         stock.pump.InsulinPump.withName("Insulet"),
         stock.scenario.CustomScenario(START, meals),
@@ -69,7 +78,7 @@ def stock_environment(patient: str, served_g: Array, step_min: int = 3, seed: in
 
 def stock_replay(patient: str, served_g: Array, doses: Array, step_min: int = 3, seed: int = 0) -> Any:
     """simglucose's results table for doses in U/min."""
-    environment = stock_environment(patient, served_g, step_min, seed)
+    environment = stock_environment(patient, served_g, step_min, seed, quick=True)
     for dose in doses:
         environment.step(SimpleNamespace(basal=dose, bolus=0.0))
     return environment.show_history()

@@ -1,0 +1,119 @@
+import json
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from otherwise.engine import InputError, audit, load
+from otherwise.engine.files import ASSETS
+from otherwise.engine.fleet.cases import explain_row
+from tests.conftest import COMMAND
+
+SAMPLES = ASSETS / "samples"
+
+
+@pytest.fixture(scope="module")
+def rows(fleet, tmp_path_factory):
+    return audit(fleet, out=tmp_path_factory.mktemp("out"), workers=1).to_pylist()
+
+
+def journalled(out):
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"file:{out}/journal.sqlite?mode=ro", uri=True)) as journal,
+    ):
+        return journal.execute("SELECT count(*) FROM rows").fetchone()[0]
+    return 0
+
+
+def half_way(fleet, out, *options):
+    """A running audit that has finished some of its work."""
+    process = psutil.Popen(
+        [COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=subprocess.PIPE
+    )
+    while journalled(out) < 3:
+        assert process.poll() is None
+        time.sleep(0.02)
+    return process
+
+
+def named(process, word):
+    found = []
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            found += [child] * (word in " ".join(child.cmdline()))
+    return found
+
+
+def test_each_episode_gets_a_row_and_a_bad_file_its_reason(rows):
+    bad, good = ([row for row in rows if bool(row["error"]) is failed] for failed in (True, False))
+    assert len(good) == 13 and all(row["found"] and row["gain"] > 0 for row in good)
+    assert len(bad) == 1 and "![x](notes).csv" in bad[0]["error"] and not bad[0]["found"]
+
+
+def test_a_row_opens_the_answer_that_it_stands_for(rows):
+    for row in {row["world"]: row for row in rows if row["found"]}.values():
+        explanation = explain_row(row)
+        assert (explanation.gain, explanation.summary) == (row["gain"], row["summary"])
+
+
+@pytest.mark.parametrize(
+    ("steps", "days"), [(100, [(0, 100)]), (959, [(0, 959)]), (961, [(0, 480), (480, 961)])]
+)
+def test_a_shorter_remainder_joins_the_last_day(steps, days):
+    episode = load(SAMPLES / "glucose" / "child.csv").episode()
+    assert replace(episode, times=np.resize(episode.times, steps)).days == days
+
+
+def test_a_killed_audit_resumes_without_repeating_or_losing_work(fleet, rows, command, tmp_path):
+    process = half_way(fleet, tmp_path, "--workers", "2")
+    workers = named(process, "spawn_main")
+    process.kill()
+    process.wait()
+    psutil.wait_procs(workers, timeout=10)
+    assert workers and all(not w.is_running() or w.status() == psutil.STATUS_ZOMBIE for w in workers)
+    done = journalled(tmp_path)
+    result = command("audit", fleet, "--out", tmp_path, "--workers", 1)
+    assert 3 <= done < 13 and (result["resumed"], result["explained"]) == (done, 13 - done)
+    assert result["results"] == rows
+    assert len(pd.read_parquet(tmp_path / "results.parquet")) == 14
+    assert "recurring changes" in (tmp_path / "overview.html").read_text()
+
+
+def test_a_killed_worker_changes_nothing(fleet, rows, tmp_path):
+    process = half_way(fleet, tmp_path, "--workers", "2")
+    named(process, "spawn_main")[0].kill()
+    assert json.loads(process.communicate()[0])["results"] == rows
+
+
+def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(fleet, rows, tmp_path):
+    process = half_way(fleet, tmp_path, "--ray", "local", "--workers", "2")
+    sockets = [socket for child in process.children(recursive=True) for socket in child.net_connections()]
+    assert named(process, "raylet") and not named(process, "dashboard.py")
+    named(process, "ray::")[0].kill()
+    assert journalled(tmp_path) < 13
+    assert json.loads(process.communicate()[0])["results"] == rows
+    assert {socket.laddr.ip for socket in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"} and sockets
+
+
+def test_a_changed_file_or_rule_is_explained_again(tmp_path):
+    path, tallies = tmp_path / "day.csv", []
+
+    def run(sample, **options):
+        path.write_bytes((SAMPLES / "glucose" / sample).read_bytes())
+        assert audit(tmp_path, out=tmp_path, workers=1, progress=tallies.append, **options).num_rows == 1
+        return tallies[-1].explained
+
+    assert [run("child.csv"), run("child.csv"), run("night-low.csv")] == [1, 0, 1]
+    assert run("child.csv", rules=["glucose < 90 -> 0"]) == 1
+
+
+def test_a_missing_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no such file or folder"):
+        audit(tmp_path / "absent", out=tmp_path)

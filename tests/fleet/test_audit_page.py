@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+
+def test_an_audit_leads_to_a_side_by_side_view(page, fleet, tmp_path):
+    page.goto("/audit")
+    page.get_by_label("Folder or dataset", exact=True).fill(str(fleet / "absent"))
+    page.get_by_label("Folder for the results", exact=True).fill(str(tmp_path))
+    page.get_by_role("button", name="Start the audit").click()
+    expect(page.get_by_role("alert")).to_contain_text("no such file or folder")
+
+    page.get_by_label("Folder or dataset", exact=True).fill(str(fleet))
+    page.get_by_role("button", name="Start the audit").click()
+    expect(page.locator(".say.answer")).to_contain_text(
+        "12 of 12 days could have gone better", timeout=180_000
+    )
+    expect(page.get_by_text("1 left out")).to_be_visible()
+
+    point = page.locator(".scatterlayer .point").first
+    point.hover(force=True)
+    point.click(force=True)
+    page.wait_for_url("**/glucose*")
+    expect(page.locator(".say.answer")).to_contain_text("lowest value")
