@@ -17,6 +17,7 @@ from .preferences.recovery import recover_preferences as recover_preferences
 from .readers import File as File
 from .readers import load as load
 from .readers.agents import load_agent as load_agent
+from .report.writing import report as report
 from .saved import reopen as reopen
 from .saved import save as save
 from .worlds import open_world as open_world

@@ -12,6 +12,12 @@ from otherwise.engine.report import templates
 from otherwise.pages.widgets.frame import open_page
 from otherwise.pages.widgets.glucose import answer, sidebar, stories
 from otherwise.pages.widgets.glucose.choices import choose, chosen, key
+from otherwise.pages.widgets.glucose.data import data_panel
+from otherwise.pages.widgets.glucose.doubts import further
+from otherwise.pages.widgets.glucose.habits import habits_panel
+from otherwise.pages.widgets.glucose.overview import overview
+from otherwise.pages.widgets.glucose.own import own_panel
+from otherwise.pages.widgets.glucose.takeaway import take_away
 from otherwise.pages.widgets.glucose.visit import open_visit
 from otherwise.pages.widgets.glucose.window import window_picker
 from otherwise.pages.widgets.loader import loaded, source_picker, uploaded
@@ -30,7 +36,6 @@ choose(**st.session_state.pop(key("pending"), {}))
 with st.sidebar:
     source_picker("glucose", stories.SAMPLES, FORMATS)
     written_rules, policy = sidebar.settings_sidebar()
-    stories.TALK.switch()
     st.caption(NO_ADVICE)
 stories.TALK.write_address()
 
@@ -54,6 +59,8 @@ def what_if() -> None:
     window_picker(visit, visit.world(), explanation.window, explanation.question)
     if has_what_if(explanation):
         answer.details(explanation, unit)
+        further(visit, visit.world(), explanation, policy, unit)
+    take_away(visit, visit.world(), explanation, unit)
 
 
 if presenting:
@@ -63,7 +70,13 @@ if presenting:
 
 with st.container(key="desk"):
     sidebar.view_switches()
-    panels = {"What if": what_if}
+    panels = {
+        "Overview": lambda: overview(visit, unit),
+        "What if": what_if,
+        "Your own": lambda: own_panel(visit, visit.world(), explained(), unit),
+        "Habits": lambda: habits_panel(visit, unit),
+        "Data": lambda: data_panel(visit, unit),
+    }
     for name, tab in zip(panels, st.tabs(list(panels), key=key("tab"), on_change="rerun"), strict=True):
         if tab.open:
             with tab:

@@ -12,6 +12,7 @@ from otherwise.engine.worlds.glucose.scene import GUARD_FROM_MGDL, GUARD_SLACK_M
 from otherwise.engine.worlds.glucose.settings import Settings
 
 NO_ADVICE = "Otherwise looks back, for teaching and research. It gives no dosing advice."
+CLOSED_LOOP = "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
 
 _SETTINGS = {
     "goal": "the paper's reward",
@@ -45,9 +46,7 @@ def assumptions(explanation: Explanation) -> list[str]:
             "The line comes from a twin fitted to this log; the band holds 90% of the likely courses."
         )
     if episode.closed_loop:
-        notes.append(
-            "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
-        )
+        notes.append(CLOSED_LOOP)
     if len(explanation.original["actions"]) > episode.steps:
         notes.append("Past the end of the recording, the usual basal runs and nothing is eaten.")
     return notes
@@ -67,3 +66,15 @@ def low_warning(explanation: Explanation) -> str | None:
     if explanation.answer.safe:
         return None
     return "This is not safe: insulin may act more strongly than the twin assumes, and cause a low."
+
+
+def fit(explanation: Explanation) -> str | None:
+    """How well a twin fits, and how its sensitivity compares with the person's own setting."""
+    twin = explanation.answer.details.get("patient", {})
+    if "rmse_mgdl" not in twin:
+        return None
+    return (
+        f"The twin misses the readings by {twin['rmse_mgdl']:.0f} mg/dL. One unit lowers its glucose by "
+        f"{twin['sensitivity_mgdl_per_u']:.0f} mg/dL; {twin['reference_source']} says "
+        f"{twin['reference_mgdl_per_u']:.0f} mg/dL, and added insulin must be safe by both."
+    )

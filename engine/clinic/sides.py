@@ -50,6 +50,17 @@ def has_what_if(explanation: Explanation) -> bool:
     return "patient" in explanation.answer.details
 
 
+def insulin_changed_u(explanation: Explanation) -> list[float]:
+    """For each point of the frontier, the units added plus the units taken away."""
+    recorded, step_min = (
+        explanation.original["actions"][explanation.window[0] :],
+        glucose_episode(explanation).step_min,
+    )
+    return [
+        float(np.abs(point.tail["actions"] - recorded).sum() * step_min) for point in explanation.frontier
+    ]
+
+
 def first_shown(explanation: Explanation) -> int:
     return max(explanation.window[0] - LEAD_MIN // glucose_episode(explanation).step_min, 0)
 

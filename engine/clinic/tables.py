@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from otherwise.engine.clinic.consensus import RANGES, Figures, dates, figures
+from otherwise.engine.clinic.consensus import RANGES, Figures, dates, figures, spelled
 from otherwise.engine.clinic.sides import Side, sides
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.episode import GlucoseEpisode
@@ -89,3 +89,24 @@ def to_csv(explanation: Explanation, unit: Unit = MGDL) -> str:
         for name in ("bolus_u", "basal_u_per_h", "carbs_g"):
             columns[f"{arm}_{name}"] = getattr(side, name).round(4)
     return pd.DataFrame(columns | {"governed_by_rule": after.governed.astype(int)}).to_csv(index=False)
+
+
+def scenarios_table(scenarios: Mapping[str, Explanation], unit: Unit) -> Table:
+    """A row a scenario. Each figure reads "recorded → changed", over that scenario's own hours."""
+
+    def row(explanation: Explanation) -> dict[str, str]:
+        before, after = sides(explanation, start := explanation.window[0])
+        reads = [read for side in (before, after) if (read := figures(side.glucose_mgdl[1:]))]
+        cells = {
+            "In range": [percent(read.percents[2]) for read in reads],
+            f"Under {unit.number(70)}": [percent(sum(read.percents[:2])) for read in reads],
+            "Lowest": [unit.number(read.lowest_mgdl) for read in reads],
+            "Mean": [unit.number(read.mean_mgdl) for read in reads],
+            "GRI": [f"{read.gri:.0f}" for read in reads],
+            "Insulin (U)": [f"{side.insulin_u(start):.1f}".replace("nan", "?") for side in (before, after)],
+        }
+        hours = f"{spelled(before.times[0])} to {spelled(before.times[-1], '%H:%M')}"
+        told = explanation.answer.summary.partition(": ")[0] or "No change"
+        return {"What": f"{told} ({hours})"} | {name: " → ".join(pair) for name, pair in cells.items()}
+
+    return {name: row(explanation) for name, explanation in scenarios.items()}

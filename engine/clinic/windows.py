@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from otherwise.engine.counterfactual.survey import survey
+from otherwise.engine.counterfactual.survey import best_window, survey
 from otherwise.engine.episode import GlucoseEpisode
 from otherwise.engine.explanation import Strip
 from otherwise.engine.question import Window
@@ -50,3 +50,12 @@ def gains_in(
 def half_hours(world: GlucoseWorld, span: Window) -> list[Window]:
     stride = max(30 // world.episode.step_min, 1)
     return list(dict.fromkeys(window_at(world, start) for start in range(*span, stride)))
+
+
+def first_row(episode: GlucoseEpisode, day: np.datetime64) -> int:
+    return int(np.argmax(episode.times.astype("datetime64[D]") == day))
+
+
+def best_of_day(world: GlucoseWorld, day: np.datetime64) -> Window:
+    span = day_span(world.episode, first_row(world.episode, day))
+    return best_window(gains_in(world, half_hours(world, span)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 from otherwise.engine.clinic.sides import Side, first_shown, has_what_if, sides
 from otherwise.engine.clinic.units import MGDL, Unit
@@ -31,7 +32,7 @@ from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.settings import Settings
 
 GAP = 0.025  # between panels
-DOMAINS = {"y": [0.33, 1], "y2": [0.14, 0.31], "y3": [0, 0.11]}  # glucose, boluses and meals, basal
+DOMAINS = {"y": [0.27, 1], "y2": [0.11, 0.26], "y3": [0, 0.09]}  # glucose, boluses and meals, basal
 MEAL_ROW, BOLUS_ROW = 1, 0
 LABELS_ACROSS = 14  # amounts that fit on a row of the whole figure
 
@@ -70,7 +71,7 @@ def comparison_figure(
 
     layers, settings = [recorded, *changed], Settings(**explanation.question.settings)
     layout = LAYOUT | _rows(layers, unit) | {"height": height, "shapes": [], "annotations": []}
-    layout["margin"] = {"l": 62, "r": 6, "t": 26, "b": 54}
+    layout["margin"] = {"l": 62, "r": 6, "t": 26, "b": 46}
     layout["legend"] = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
     layout["legend"] |= {"itemclick": False, "itemdoubleclick": False}
     width, traces = (1 - GAP * (len(panels) - 1)) / len(panels), []
@@ -91,10 +92,10 @@ def comparison_figure(
 
 
 def _rows(layers: Sequence[Layer], unit: Unit) -> Spec:
-    glucose = np.concatenate(
-        [[100], *(v for x in layers for v in (x.side.glucose_mgdl, *(x.side.band_mgdl or ())))]
-    )
-    basal = np.nanmax(np.concatenate([[0], *(layer.side.basal_u_per_h for layer in layers)]))
+    shown_sides = [layer.side for layer in layers]
+    curves = [(side.glucose_mgdl, side.sensor_mgdl, *(side.band_mgdl or ())) for side in shown_sides]
+    glucose = np.concatenate([[100], *(curve for some in curves for curve in some if curve is not None)])
+    basal = np.nanmax(np.concatenate([[0], *(side.basal_u_per_h for side in shown_sides)]))
     marks = {"range": [-0.55, 1.55], "tickvals": [BOLUS_ROW, MEAL_ROW], "ticktext": ["Bolus", "Meal"]}
     rates = {"range": [0, 1.15 * basal or 1], "tickvals": [0.4 * basal or 0.4], "ticktext": ["Basal"]}
     return {
@@ -126,7 +127,9 @@ def _panel(layers: Sequence[Layer], unit: Unit, overlay: bool, labels: float) ->
             yield shown(ruled | {"x": at, "y": unit.of(side.glucose_mgdl[side.governed])}, "A rule governs")
         if on_top:
             yield from _marks(side, side.carbs_g, MEAL_ROW, "{:.0f} g", "circle", MEAL, labels)
-            yield from _marks(side, side.bolus_u, BOLUS_ROW, "{:.4g} U", "triangle-down", colour, labels)
+            same = np.isclose(side.bolus_u, layers[0].side.bolus_u[: len(rows)])
+            colours = np.where(same, ORIGINAL, colour)
+            yield from _marks(side, side.bolus_u, BOLUS_ROW, "{:.4g} U", "triangle-down", colours, labels)
             yield from _marks(
                 side, side.long_acting_u, BOLUS_ROW, "{:.4g} U long", "diamond", ORIGINAL, labels
             )
@@ -152,7 +155,7 @@ def _basal(layer: Layer, filled: bool) -> Spec:
 
 
 def _marks(
-    side: Side, amounts: Array, row: int, pattern: str, symbol: str, colour: str, labels: float
+    side: Side, amounts: Array, row: int, pattern: str, symbol: str, colour: ArrayLike, labels: float
 ) -> Iterator[Spec]:
     """A mark an amount, the largest ones labelled where there is room."""
     given = np.flatnonzero(amounts >= 0.005)
@@ -169,7 +172,7 @@ def _marks(
         "marker": {
             "symbol": symbol,
             "size": sizes,
-            "color": colour,
+            "color": np.broadcast_to(colour, len(amounts))[given].tolist(),
             "opacity": 1,
             "line": {"width": 0 if labels else 1},
         },

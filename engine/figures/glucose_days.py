@@ -15,6 +15,7 @@ from otherwise.engine.clinic.consensus import (
     profile,
     spelled,
 )
+from otherwise.engine.clinic.habits import Trial
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.explanation import Strip
@@ -159,7 +160,7 @@ def strip_figure(episode: GlucoseEpisode, span: Window, strip: Strip, window: Wi
         "xaxis": clock_axis(span[0], episode.times[rows], episode.step_min, 12) | {"fixedrange": False},
         "yaxis": BARE | {"range": [0, 1.05], "visible": False},
         "shapes": [frame | {"line": {"width": 1.5, "color": COUNTERFACTUAL}, "layer": "above"}],
-        "margin": {"l": 6, "r": 6, "t": 2, "b": 20},
+        "margin": {"l": 6, "r": 6, "t": 2, "b": 26},
         "dragmode": "select",
         "selectdirection": "h",
         "hovermode": "x",
@@ -189,3 +190,39 @@ def readings_figure(
     return go.Figure(
         traces, LAYOUT | layout | {"height": 280, "margin": MARGIN, "hovermode": "x", "showlegend": True}
     )
+
+
+def habit_figure(trial: Trial) -> go.Figure:
+    """A bar a day: up where the habit helps, down where it harms."""
+    traces: list[Spec] = []
+    for name, chosen, shape in (
+        ("Searched", ~trial.left_out, ""),
+        ("Left out, as a check", trial.left_out, "/"),
+    ):
+        colours = np.where(trial.gains[chosen] < 0, DANGER, COUNTERFACTUAL)
+        marker = {"color": colours, "pattern": {"shape": shape, "solidity": 0.5, "fillmode": "overlay"}}
+        bars = {
+            "type": "bar",
+            "x": trial.days[chosen].astype(str),
+            "y": trial.gains[chosen],
+            "marker": marker,
+        }
+        traces.append(
+            shown(bars | {"width": 0.75 * 86_400_000, "hovertemplate": "%{x|%a %d %b}: %{y:.2f}"}, name)
+        )
+    if (lower := (trial.low_min > 0).any(axis=1)).any():
+        marks = {"x": trial.days[lower].astype(str), "y": np.zeros(lower.sum()), "hoverinfo": "skip"}
+        marker = {
+            "symbol": "triangle-down",
+            "size": 12,
+            "color": DANGER,
+            "line": {"width": 1, "color": "white"},
+        }
+        traces.append(
+            shown(marks | {"type": "scatter", "mode": "markers", "marker": marker}, "May add time low")
+        )
+    layout = {
+        "xaxis": BARE | {"tickformat": "%d %b", "type": "date"},
+        "yaxis": {"title": {"text": "Fall in risk"}, "fixedrange": True},
+    }
+    return go.Figure(traces, LAYOUT | layout | {"height": 200, "margin": MARGIN, "barmode": "overlay"})

@@ -13,7 +13,7 @@ import streamlit as st
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import ROOT
 
-Tone = Literal["answer", "plain", "good", "info", "warning", "error"]
+Tone = Literal["answer", "plain", "quiet", "good", "info", "warning", "error"]
 
 
 def open_page() -> None:

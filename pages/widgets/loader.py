@@ -86,8 +86,9 @@ def loaded(world: str) -> Recording | Explanation:
     return source
 
 
-def show_receipt(receipt: Receipt) -> None:
+def show_receipt(receipt: Receipt, restate: Callable[[str], str] = str) -> None:
     facts = {"Format": receipt.format, **receipt.labelled_totals, **receipt.facts}
-    st.dataframe(pd.DataFrame(facts.items(), columns=["What", "Read"]), hide_index=True, height="content")
+    read = pd.DataFrame({"What": facts.keys(), "Read": map(restate, facts.values())})
+    st.dataframe(read, hide_index=True, height="content")
     if receipt.left_out:
         st.dataframe(pd.DataFrame(receipt.left_out, columns=["Left out", "Why"]), hide_index=True)

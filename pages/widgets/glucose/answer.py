@@ -4,8 +4,8 @@ import streamlit as st
 
 from otherwise.engine.clinic.alternatives import ask
 from otherwise.engine.clinic.consensus import figures, spelled
-from otherwise.engine.clinic.notes import assumptions, departures, low_warning
-from otherwise.engine.clinic.sides import glucose_episode, has_what_if, sides
+from otherwise.engine.clinic.notes import CLOSED_LOOP, assumptions, departures, fit, low_warning
+from otherwise.engine.clinic.sides import glucose_episode, has_what_if, insulin_changed_u, sides
 from otherwise.engine.clinic.tables import before_and_after
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.counterfactual.policy import Policy
@@ -49,9 +49,7 @@ def caveats(explanation: Explanation, unit: Unit) -> None:
             say(unit.restate(f"Solved with {', '.join(asked.values())}."))
             st.button("Back to the defaults", on_click=choose, kwargs=settings_choices({}), type="tertiary")
     if glucose_episode(explanation).closed_loop and has_what_if(explanation):
-        st.caption(
-            "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
-        )
+        st.caption(CLOSED_LOOP)
 
 
 def details(explanation: Explanation, unit: Unit) -> None:
@@ -64,7 +62,8 @@ def details(explanation: Explanation, unit: Unit) -> None:
         if explanation.frontier:
             st.subheader("Gain against change", anchor=False, help="Click a point to see that answer.")
             paper = explanation.question.settings.get("goal") == "paper"
-            frontier_chart(explanation, "glucose", "Gain in reward" if paper else "Fall in risk")
+            size = "Insulin added, removed or moved (U)", insulin_changed_u(explanation)
+            frontier_chart(explanation, "glucose", "Gain in reward" if paper else "Fall in risk", size)
     with outcomes:
         period = " to ".join(spelled(time, "%a %H:%M") for time in before.times[[0, -1]])
         st.subheader(f"Before and after, {period}", anchor=False)
@@ -74,4 +73,5 @@ def details(explanation: Explanation, unit: Unit) -> None:
             if (read := figures(side.glucose_mgdl[1:]))
         ]
         st.html("".join(bars) + str(parts.table(before_and_after(explanation, unit))))
-    st.caption(" ".join(assumptions(explanation)))
+    notes = [note for note in (*assumptions(explanation), fit(explanation)) if note and note != CLOSED_LOOP]
+    say(unit.restate(" ".join(notes)), "quiet")

@@ -8,6 +8,7 @@ SAMPLES = {
     "late-bolus": "A late bolus",
     "night-low": "A low at night",
     "child": "A child's lunch",
+    "two-weeks": "Two weeks of a pump log",
     "ppo-agent": "A PPO agent's day",
 }
 # Where a sample's title happens. The others open where the engine finds most to gain.
@@ -24,7 +25,7 @@ STORIES = [
     Story("A low at night", "The evening's bolus was twice what the meal needed.", "night-low"),
     Story(
         "Rules are obeyed",
-        "Now the bolus must stay, and the pump suspends below 110 mg/dL all night. Squares mark where it does.",
+        "The bolus must stay. The pump suspends below 110 mg/dL all night, where the squares are.",
         "night-low",
         {"no_boluses": True, "below_mgdl": 110, "lasting": True, "window": (410, 450)},
     ),

@@ -9,6 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import streamlit as st
 
+from otherwise.engine.clinic.habits import Trial
+from otherwise.engine.clinic.scenario import Change
 from otherwise.engine.clinic.windows import gains_in, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
 from otherwise.engine.episode import GlucoseEpisode, Receipt, Recording
@@ -38,8 +40,9 @@ class Visit:
     episode: GlucoseEpisode
     receipt: Receipt | None
     opening_window: Window | None = None  # by default, the engine finds it
-    changes: list[Any] = field(default_factory=list)  # the user's own, oldest first
+    changes: list[Change] = field(default_factory=list)  # the user's own, oldest first
     pins: dict[str, Explanation] = field(default_factory=dict)
+    habit: Trial | None = None  # once it was looked at, the report holds it
     _fitting: Fitting | None = None
     _kept: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
@@ -54,7 +57,7 @@ class Visit:
             return fitting.future.result()
 
     def weigh(self, weight_kg: float | None) -> None:
-        self.episode, self._fitting = replace(self.episode, weight_kg=weight_kg), None
+        self.episode, self.habit, self._fitting = replace(self.episode, weight_kg=weight_kg), None, None
         self._kept.clear()
 
     def kept(self, name: str, depends_on: Any, make: Callable[[], Value]) -> Value:
@@ -100,5 +103,5 @@ def open_visit(source: Recording | Explanation, opening_window: Window | None) -
     return visit
 
 
-def go_to(window: Window) -> None:
-    choose(window=window, tab="What if")
+def go_to(window: Window | None) -> None:
+    choose(window=window or UNCHOSEN, tab="What if")

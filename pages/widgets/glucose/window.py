@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from otherwise.engine.clinic.consensus import dates, spelled
-from otherwise.engine.clinic.windows import day_span, gains_in, half_hours, is_long, window_at
+from otherwise.engine.clinic.windows import best_of_day, day_span, gains_in, half_hours, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
 from otherwise.engine.errors import InputError
 from otherwise.engine.figures.glucose_days import strip_figure
@@ -15,11 +15,6 @@ from otherwise.pages.widgets.glucose.choices import choose, key
 from otherwise.pages.widgets.glucose.visit import Visit
 
 LENGTHS_MIN = (30, 60, 90, 120, 180, 240, 360)
-
-
-def best_of_day(world: GlucoseWorld, day: np.datetime64) -> Window:
-    first = int(np.argmax(world.episode.times.astype("datetime64[D]") == day))
-    return best_window(gains_in(world, half_hours(world, day_span(world.episode, first))))
 
 
 def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Question) -> None:

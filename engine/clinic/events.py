@@ -1,0 +1,95 @@
+"""Lows and highs as events, ranked by how much a change of insulin would have helped."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, hour_of_day
+from otherwise.engine.clinic.windows import gains_in, window_at
+from otherwise.engine.counterfactual.survey import best_window
+from otherwise.engine.episode import GlucoseEpisode
+from otherwise.engine.question import Window
+from otherwise.engine.worlds.glucose.settings import symmetric
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+
+SHORTEST_MIN = 15  # of an event, and of the recovery that ends one
+MOST_RANKED = 30  # of each kind; a long recording's mildest events are listed after them
+PARTS_OF_DAY = ("at night", "in the morning", "in the afternoon", "in the evening")
+
+Kind = Literal["low", "high"]
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Kind
+    start: int
+    stop: int
+    extreme_mgdl: float
+    burden: float  # Kovatchev risk, summed over its hours
+    window: Window | None = None  # where a change would have helped most
+    gain: float = np.nan  # NaN where the data carries no what-if, or none was tried
+
+
+def events(episode: GlucoseEpisode) -> list[Event]:
+    """The heaviest first."""
+    glucose = episode.sensor_mgdl
+    found = [*_runs(episode, "low", glucose < LOW_MGDL), *_runs(episode, "high", glucose > HIGH_MGDL)]
+    return sorted(found, key=lambda event: -event.burden)
+
+
+def _runs(episode: GlucoseEpisode, kind: Kind, outside: np.ndarray) -> Iterator[Event]:
+    starts, stops = np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2).T
+    if not len(starts):
+        return
+    apart = np.flatnonzero((starts[1:] - stops[:-1]) * episode.step_min >= SHORTEST_MIN) + 1
+    for begins, ends in zip(np.split(starts, apart), np.split(stops, apart), strict=True):
+        if (ends - begins).max() * episode.step_min >= SHORTEST_MIN:
+            readings = episode.sensor_mgdl[begins[0] : ends[-1]]
+            extreme = np.nanmin(readings) if kind == "low" else np.nanmax(readings)
+            burden = np.nansum(10 * symmetric(readings) ** 2) * episode.step_min / 60
+            yield Event(kind, int(begins[0]), int(ends[-1]), float(extreme), float(burden))
+
+
+def ranked(world: GlucoseWorld) -> list[Event]:
+    """Those that a change would have helped most come first."""
+    tried: Counter[Kind] = Counter()
+    judged = []
+    for event in events(world.episode):
+        if tried[event.kind] < MOST_RANKED:
+            event = judge(world, event)
+            tried[event.kind] += not np.isnan(event.gain)
+        judged.append(event)
+    return sorted(judged, key=lambda event: -np.nan_to_num(event.gain, nan=-1))
+
+
+def judge(world: GlucoseWorld, event: Event) -> Event:
+    """The event with its best window: before its onset, or at the meal or bolus that led to it."""
+    chart, hour = world.chart, 60 // world.chart.step_min
+    cause, reach_h = (chart.bolus_u, 5) if event.kind == "low" else (chart.carbs_g, 3)
+    first = max(event.start - reach_h * hour, 0)
+    starts = [event.start - hour] + [event.start - 2 * hour] * (event.kind == "low")
+    if (before := cause[first : event.start + 1]).any():
+        starts.insert(0, first + int(before.argmax()) - hour // 4)
+    strip = gains_in(world, [window_at(world, start) for start in starts])
+    window = best_window(strip)
+    return replace(event, window=window, gain=float(strip.gains[strip.windows.index(window)]))
+
+
+def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
+    """The time in range, and what goes wrong on the most days."""
+    if (read := figures(episode.sensor_mgdl)) is None:
+        return "These files hold no sensor readings. Add the sensor's export."
+    days = len(dates(episode.times[~np.isnan(episode.sensor_mgdl)]))
+    phrases = []
+    for kind in ("low", "high"):
+        times = episode.times[[event.start for event in found if event.kind == kind]]
+        parts = (hour_of_day(times) // 6).astype(int)
+        counts = [len(dates(times[parts == part])) for part in range(len(PARTS_OF_DAY))]
+        if most := max(counts):
+            when = PARTS_OF_DAY[counts.index(most)]
+            phrases.append(f"{kind}s start most often {when} ({most} of {days} day{'s' * (days > 1)})")
+    told = "; ".join(phrases) or "no low or high lasts 15 minutes"
+    return f"{read.percents[2]:.0f}% in range. {told[0].upper()}{told[1:]}."

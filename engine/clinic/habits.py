@@ -1,0 +1,196 @@
+"""The one standing change that would have helped most across all days.
+
+Each candidate is replayed on every day. Two days in three choose among them, and the third checks the choice.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from otherwise.engine.clinic.consensus import LOW_MGDL, VERY_LOW_MGDL, Times, dates, figures
+from otherwise.engine.clinic.tables import percent
+from otherwise.engine.episode import Array
+from otherwise.engine.errors import Unanswerable
+from otherwise.engine.question import Window
+from otherwise.engine.worlds.glucose.chart import Chart
+from otherwise.engine.worlds.glucose.words import duration
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+
+MEALS = {"breakfast": (4, 10.5), "lunch": (10.5, 16), "dinner": (16, 22.5)}
+SEGMENT_H = 4
+BOLUS_SCALES = (0.7, 0.8, 0.9, 1.1, 1.2, 1.3)
+BASAL_SCALES = (0.7, 0.8, 0.9, 1.1, 1.2)
+EARLIER_MIN = (15, 30)
+SMALLEST_MEAL_G, MEAL_BOLUS_WITHIN_MIN = 10, 45
+FEWEST_DAYS = 3  # among those that choose
+LEAST_GAIN = 0.02  # in a day's mean risk
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Habit:
+    kind: Literal["ratio", "timing", "basal"]
+    size: float  # a scale, or minutes earlier
+    text: str
+
+    def doses(self, chart: Chart, rows: Rows, stretch: slice) -> Array:
+        """U/min over a stretch, with the habit applied to the boluses or the basal of these rows."""
+        basal, bolus = chart.basal_u_per_h[stretch].copy(), chart.bolus_u[stretch].copy()
+        rows = rows - stretch.start
+        if self.kind == "timing":
+            moved, bolus[rows] = bolus[rows], 0
+            np.add.at(bolus, np.maximum(rows - round(self.size / chart.step_min), 0), moved)
+        else:
+            (basal if self.kind == "basal" else bolus)[rows] *= self.size
+        return basal / 60 + bolus / chart.step_min
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A habit replayed on each day whose data carries a what-if. The arrays have one item a such day."""
+
+    habit: Habit
+    days: Times
+    left_out: NDArray[np.bool_]  # of the search
+    gains: Array  # the fall in that day's mean risk
+    low_min: (
+        Array  # days x 2: minutes more under 70 and under 54, in the most responsive of the twin's bodies
+    )
+    before_mgdl: Array  # one item a row of the episode
+    after_mgdl: Array
+
+    @property
+    def searched_gain(self) -> float:
+        return float(self.gains[~self.left_out].sum())
+
+    @property
+    def eligible(self) -> bool:
+        searched = ~self.left_out
+        enough = searched.sum() >= FEWEST_DAYS and self.gains[searched].mean() >= LEAST_GAIN
+        return bool(enough and np.all(self.low_min[searched].sum(axis=0) <= 0))
+
+    @property
+    def holds(self) -> bool:
+        """Whether it helps, with no more time low, on the days that were left out."""
+        return bool(
+            self.gains[self.left_out].sum() > 0 and np.all(self.low_min[self.left_out].sum(axis=0) <= 0)
+        )
+
+    @property
+    def sentence(self) -> str:
+        before, after = figures(self.before_mgdl), figures(self.after_mgdl)
+        assert before and after
+        helps, harms = (self.gains > 0).sum(), (self.gains < 0).sum()
+        was, now = percent(before.percents[2]), percent(after.percents[2])
+        return (
+            f"{self.habit.text}: {now} in range in place of {was}. "
+            f"It helps on {helps} of {len(self.days)} days, and harms on {harms or 'none'}."
+        )
+
+    @property
+    def check(self) -> str:
+        gains, low_min = self.gains[self.left_out], self.low_min[self.left_out].sum(axis=0).max()
+        if not len(gains):
+            return "No day was left to check it on, so it may be chance."
+        lows = f"may add {duration(low_min)} of lows" if low_min > 0 else "adds no time low"
+        return (
+            f"On days left out of the search it helps on {(gains > 0).sum()} of {len(gains)}, and {lows}. "
+            f"Their risk {'falls' if gains.mean() > 0 else 'rises'} by {abs(gains.mean()):.2f} a day, "
+            f"against a fall of {self.gains[~self.left_out].mean():.2f} on the days searched."
+        )
+
+
+def habits(world: GlucoseWorld, progress: Callable[[float], None] = lambda _: None) -> list[Trial]:
+    """Best first: for each meal and basal segment, the best habit that adds no time low where searched."""
+    if world.patient is None:
+        raise Unanswerable(world.obstacle)
+    if len(dates(world.episode.times)) <= FEWEST_DAYS:
+        raise Unanswerable(f"Habits need more than {FEWEST_DAYS} days. Open a longer recording.")
+    slots, best = list(_slots(world)), []
+    for number, (rows, candidates) in enumerate(slots):
+        progress(number / len(slots))
+        eligible = [trial for trial in _replay(world, rows, candidates) if trial.eligible]
+        best += sorted(eligible, key=lambda trial: -trial.searched_gain)[:1]
+    return sorted(best, key=lambda trial: -trial.searched_gain)
+
+
+def _slots(world: GlucoseWorld) -> Iterator[tuple[Rows, list[Habit]]]:
+    """The rows of each meal's boluses and of each basal segment, with the habits that could change them."""
+    chart, steps = world.chart, world.steps
+    hours, bolus_u, carbs_g = chart.hours[:steps], chart.bolus_u[:steps], chart.carbs_g[:steps]
+    reach = np.ones(2 * (MEAL_BOLUS_WITHIN_MIN // chart.step_min) + 1)
+    for meal, (first, last) in MEALS.items():
+        eaten = (first <= hours) & (hours < last) & (carbs_g >= SMALLEST_MEAL_G)
+        rows = np.flatnonzero((np.convolve(eaten, reach, "same") > 0) & (bolus_u > 0))
+        if len(rows):
+            ratio = carbs_g[eaten & (np.convolve(bolus_u > 0, reach, "same") > 0)].sum() / bolus_u[rows].sum()
+            candidates = [
+                Habit(
+                    "ratio",
+                    scale,
+                    f"{_more(scale)} insulin for {meal} "
+                    f"(1 U for {ratio / scale:.1f} g in place of {ratio:.1f} g)",
+                )
+                for scale in BOLUS_SCALES
+            ]
+            candidates += [
+                Habit("timing", minutes, f"The bolus for {meal} {minutes} min earlier")
+                for minutes in EARLIER_MIN
+                if minutes % chart.step_min == 0
+            ]
+            yield rows, candidates
+    for first in range(0, 24, SEGMENT_H) if chart.usual_basal_u_per_h else ():
+        rows = np.flatnonzero((first <= hours) & (hours < first + SEGMENT_H))
+        span = f"from {first:02}:00 to {first + SEGMENT_H:02}:00"
+        yield rows, [Habit("basal", scale, f"{_more(scale)} basal {span}") for scale in BASAL_SCALES]
+
+
+def _more(scale: float) -> str:
+    return f"{abs(scale - 1):.0%} {'more' if scale > 1 else 'less'}"
+
+
+def _replay(world: GlucoseWorld, rows: Rows, candidates: Sequence[Habit]) -> list[Trial]:
+    chart, readings = world.chart, world.episode.sensor_mgdl
+    day_of_row, lead = chart.times[rows].astype("datetime64[D]"), max(EARLIER_MIN) // chart.step_min
+    lead *= any(habit.kind == "timing" for habit in candidates)
+    after = np.tile(readings, (len(candidates), 1))
+    days, gains, low_min = [], [], []
+    for day in np.unique(day_of_row):
+        today = rows[day_of_row == day]
+        window: Window = max(int(today[0]) - lead, 0), int(today[-1]) + 1
+        try:
+            scene = world.scene(window)
+        except Unanswerable:
+            continue
+        course, run = scene.course, scene.start(len(candidates))
+        stretch = slice(course.start, course.stop)
+        run.advance(np.array([habit.doses(chart, today, stretch) for habit in candidates])[..., None])
+        outcome, recorded = run.outcome(), readings[course.start : course.stop + 1]
+        change = (outcome.trace.bodies - course.glucose)[..., : len(recorded)]
+        after[:, course.start : course.stop + 1] += change[:, 0]
+        limits = np.array([[LOW_MGDL], [VERY_LOW_MGDL]])
+        lows = ((recorded + change)[:, :, None] < limits).sum(axis=-1).max(axis=1) - (recorded < limits).sum(
+            axis=-1
+        )
+        days.append(day)
+        gains.append(outcome.gain * len(course.doses) * chart.step_min / (24 * 60))
+        low_min.append(lows * chart.step_min)
+    if not days:
+        return []
+    left_out = (np.array(days) - chart.times[0].astype("datetime64[D]")).astype(int) % 3 == 2
+    return [
+        Trial(
+            habit,
+            np.array(days),
+            left_out,
+            np.array(gains)[:, n],
+            np.array(low_min)[:, n],
+            readings,
+            after[n].clip(0),
+        )
+        for n, habit in enumerate(candidates)
+    ]

@@ -1,0 +1,91 @@
+"""How much an answer leans on hindsight: its doses again, with other meals and other sensor noise."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from otherwise.engine.episode import Array
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.worlds.glucose.chart import Chart
+from otherwise.engine.worlds.glucose.course import Course
+from otherwise.engine.worlds.glucose.patient import Bodies, Patient
+from otherwise.engine.worlds.glucose.scene import GlucoseScene
+from otherwise.engine.worlds.glucose.sensor import sensor_noise
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
+
+DRAWS = 40
+MISCOUNT = 0.2  # the standard deviation of a meal's logarithm
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    draws: int
+    helps: int
+    safe: int  # the low guard holds
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"With meals miscounted by about {MISCOUNT:.0%} and other sensor noise, the answer still "
+            f"helps in {self.helps} of {self.draws} replays, and causes no new or deeper low in {self.safe}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Eater:
+    """A patient whose meals from the window's start on were not as logged."""
+
+    patient: Patient
+    carbs_g: Array
+
+    def bodies(self, start: int, stop: int, carbs_g: Any = None, absorption: float = 1.0) -> Bodies:
+        return self.patient.bodies(start, stop, self.carbs_g, absorption)
+
+
+def hindsight(
+    world: GlucoseWorld,
+    explanation: Explanation,
+    draws: int = DRAWS,
+    miscount: float = MISCOUNT,
+    noise: float = 1,
+) -> Hindsight:
+    """In each replay both arms meet the same meals and noise, and the rules decide anew."""
+    window, question = explanation.window, explanation.question
+    logged, settings = (
+        world.under({}).scene(window),
+        world.under({**question.settings, "guard": True}).settings,
+    )
+    rulebook, rng = (
+        Rulebook(question.rules, world.signals, shipped_agent("glucose")),
+        np.random.default_rng(0),
+    )
+    ruled = np.array(explanation.answer.governed) >= 0
+    plan = np.where(ruled, logged.course.doses, explanation.answer.tail["actions"])[
+        None, : logged.steps, None
+    ]
+    helps = safe = 0
+    for seed in range(draws):
+        meals = world.chart.carbs_g[window[0] : logged.course.stop]
+        meals = meals * rng.lognormal(0, miscount, len(meals))
+        chart = _retold(logged, meals, noise * sensor_noise(len(meals) + 1, world.chart.step_min, seed))
+        course = Course(chart, cast(Patient, _Eater(logged.course.patient, meals)), window, settings)
+        replayed = Dynamics(GlucoseScene(course, logged.steps, np.inf), rulebook).play(plan, exact=True)
+        helps += int(replayed.gain[0] > 0)
+        safe += int(replayed.margin[0] >= 0)
+    return Hindsight(draws, helps, safe)
+
+
+def _retold(logged: GlucoseScene, meals_g: Array, noise_mgdl: Array) -> Chart:
+    """The recording as it would read with these meals. A log's readings keep their own noise besides."""
+    course, chart = logged.course, copy(logged.chart)
+    run = logged.start(1, bodies=course.bodies_eating(meals_g))
+    run.advance(logged.recorded[None])
+    glucose, rows = run.outcome().trace.glucose[0], slice(course.start, course.stop + 1)
+    chart.glucose, chart.sensor = chart.glucose.copy(), chart.sensor.copy()
+    chart.sensor[rows] = np.maximum(glucose + noise_mgdl, 1)
+    chart.glucose[rows] = glucose if chart.simulated else chart.sensor[rows]
+    return chart

@@ -1,0 +1,51 @@
+"""`report`: an explanation as HTML that needs nothing else, and prints on a page or two."""
+
+from otherwise.engine.clinic import notes, tables
+from otherwise.engine.clinic.consensus import figures, spelled
+from otherwise.engine.clinic.events import events, pattern
+from otherwise.engine.clinic.habits import Trial
+from otherwise.engine.clinic.sides import glucose_episode, has_what_if, sides
+from otherwise.engine.clinic.units import MGDL, Unit
+from otherwise.engine.clinic.windows import is_long
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.glucose import comparison_figure
+from otherwise.engine.figures.glucose_days import profile_figure
+from otherwise.engine.report.svg import to_svg
+from otherwise.engine.report.templates import TEMPLATES
+
+
+def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = None) -> str:
+    """A glucose report adds an overview where the recording spans days, and the habit if one is given."""
+    if explanation.world == "lander":
+        from otherwise.engine.figures.player.report import lander_report
+
+        return lander_report(explanation)
+    episode, question = glucose_episode(explanation), explanation.question
+    before, after = sides(explanation, explanation.window[0])
+    overview = None
+    if is_long(episode) and (read := figures(episode.sensor_mgdl)):
+        overview = {
+            "period": " to ".join(spelled(time, "%d %b %Y") for time in episode.times[[0, -1]]),
+            "pattern": pattern(episode, events(episode)),
+            "profile": to_svg(profile_figure(episode, unit, height=250), "The ambulatory glucose profile"),
+            "figures": read,
+            "table": tables.consensus_table(episode, unit),
+        }
+    return TEMPLATES.get_template("report.html").render(
+        explanation=explanation,
+        unit=unit,
+        day=spelled(before.times[0], "%A %d %B %Y"),
+        period=" to ".join(spelled(time, "%a %H:%M") for time in before.times[[0, -1]]),
+        warning=notes.low_warning(explanation),
+        chart=to_svg(
+            comparison_figure(explanation, unit, height=380), "Glucose, insulin and meals in both arms"
+        ),
+        ranges={"Before": figures(before.glucose_mgdl[1:]), "After": figures(after.glucose_mgdl[1:])},
+        outcomes=has_what_if(explanation) and tables.before_and_after(explanation, unit),
+        asked=[*question.rules, *notes.departures(question.settings).values()],
+        notes=[*notes.assumptions(explanation), *filter(None, [notes.fit(explanation)])],
+        no_advice=notes.NO_ADVICE,
+        overview=overview,
+        habit=habit,
+        habit_chart=habit and to_svg(profile_figure(episode, unit, habit.after_mgdl, 230), "Both profiles"),
+    )

@@ -1,0 +1,127 @@
+"""The recording at a glance: its profile, the consensus figures, its lows and highs, and a calendar."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from otherwise.engine.clinic.consensus import dates, figures, spelled
+from otherwise.engine.clinic.events import Event, events, judge, pattern, ranked
+from otherwise.engine.clinic.tables import consensus_table
+from otherwise.engine.clinic.units import Unit
+from otherwise.engine.clinic.windows import best_of_day, is_long
+from otherwise.engine.figures.glucose_days import calendar_figure, profile_figure, readings_figure
+from otherwise.engine.report.templates import parts
+from otherwise.engine.worlds.glucose.words import duration
+from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.glucose.choices import choose, key
+from otherwise.pages.widgets.glucose.visit import Visit, go_to
+
+CARDS = 3
+SIGNS = {"low": "▼ Low", "high": "▲ High"}
+
+
+def overview(visit: Visit, unit: Unit) -> None:
+    episode = visit.episode
+    say(visit.kept("pattern", None, lambda: pattern(episode, events(episode))), "answer")
+    if (read := figures(episode.sensor_mgdl)) is None:
+        return
+    picture, numbers = st.columns([1.8, 1], gap="medium")
+    with picture:
+        if is_long(episode):
+            chart(visit.kept("profile", unit, lambda: profile_figure(episode, unit, height=255)), "profile")
+        else:
+            chart(readings_figure(episode, (0, episode.steps), unit), "profile")
+        st.html(parts.range_bar(read, unit))
+    numbers.html(parts.table(consensus_table(episode, unit), f"{len(dates(episode.times))} days"))
+
+    listed = st.container()
+    if is_long(episode):
+        st.subheader("Day by day, with the time in range", anchor=False)
+    calendar = st.container()
+    _receipt_line(visit)
+    with listed:
+        world = visit.world()
+        with working("Ranking the lows and highs"):
+            _events(world, visit.kept("events", None, lambda: ranked(world)), unit)
+
+    def open_day() -> None:
+        for point in st.session_state[key("calendar")].selection.points[:1]:
+            go_to(best_of_day(world, dates(episode.times)[point["point_index"]]))
+
+    if is_long(episode):
+        calendar.plotly_chart(
+            visit.kept("calendar", None, lambda: calendar_figure(episode)),
+            key=key("calendar"),
+            on_select=open_day,
+            selection_mode="points",
+            config={"displayModeBar": False},
+        )
+
+
+def _receipt_line(visit: Visit) -> None:
+    if receipt := visit.receipt:
+        left_out = " Some rows were left out." * bool(receipt.left_out)
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            say(f"Read as {receipt.format}, {receipt.facts.get('Period', '')}.{left_out}")
+            st.button("See the receipt", on_click=choose, kwargs={"tab": "Data"}, type="tertiary")
+
+
+def _events(world: GlucoseWorld, found: Sequence[Event], unit: Unit) -> None:
+    episode = world.episode
+
+    def open_event(event: Event) -> None:
+        go_to(event.window or judge(world, event).window)
+
+    def open_row() -> None:
+        for row, _ in st.session_state[key("events")].selection.cells[:1]:
+            open_event(found[row])
+
+    if world.obstacle:
+        say(unit.restate(world.obstacle), "warning")
+    if not found:
+        return
+    helped = [event for event in found if event.gain > 0]
+    if helped:
+        st.subheader("Where a change would have helped most", anchor=False)
+        # The best low is always among them: highs gain more, but lows are what harms.
+        low = [event for event in helped if event.kind == "low"][:1]
+        cards = [event for event in helped if event not in low][: CARDS - len(low)] + low
+        for column, event in zip(st.columns(CARDS), sorted(cards, key=found.index), strict=False):
+            lasted = duration((event.stop - event.start) * episode.step_min)
+            column.button(
+                f"**{SIGNS[event.kind]} to {unit.text(event.extreme_mgdl)}**, {lasted}  \n"
+                f"{spelled(episode.times[event.start])}",
+                key=key(f"event.{event.kind}.{event.start}"),
+                on_click=open_event,
+                args=(event,),
+                width="stretch",
+            )
+    with st.expander(f"All {len(found)} lows and highs", expanded=not helped):
+        table = pd.DataFrame(
+            {
+                "Event": SIGNS[event.kind],
+                "Start": episode.times[event.start],
+                "Minutes": (event.stop - event.start) * episode.step_min,
+                f"Furthest ({unit.name})": float(unit.number(event.extreme_mgdl)),
+                "A change could cut risk by": event.gain,
+            }
+            for event in found
+        )
+        most = float(np.nanmax([0.01, *table.iloc[:, -1]]))
+        st.dataframe(
+            table.dropna(axis=1, how="all"),
+            hide_index=True,
+            height=min(300, 38 + 35 * len(found)),
+            placeholder="",
+            column_config={
+                "Start": st.column_config.DatetimeColumn(format="ddd DD MMM, HH:mm"),
+                table.columns[-1]: st.column_config.ProgressColumn(format="%.1f", max_value=most),
+            },
+            key=key("events"),
+            on_select=open_row,
+            selection_mode="single-cell",
+        )
+        st.caption("Click a row to open it. Mild events, and those whose data carries no what-if, come last.")
