@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from benchmarks import exports
 from otherwise.engine import File, InputError, load
 from otherwise.engine.readers import limits
+from otherwise.engine.readers.lander import minari
 from tests.readers.test_lander_files import FORMS
 from tests.readers.test_tables import simulated
 
@@ -108,6 +109,15 @@ def test_past_a_limit_the_file_is_refused(make, message, monkeypatch):
     monkeypatch.setattr(limits, "BYTES", 4 * limits.MEGABYTE)
     with pytest.raises(InputError, match=message):
         load(File("large", make()))
+
+
+def test_a_dataset_that_hangs_the_hdf5_library_is_refused(monkeypatch):
+    monkeypatch.setattr(minari, "PATIENCE_S", 2)
+    content = bytearray(FORMS["minari"][0].content)
+    heap = content.index(b"GCOL")
+    content[heap + 16 : heap + 32] = bytes(16)  # a free block of no length, which the library walks for ever
+    with pytest.raises(InputError, match="damaged"):
+        load(File("x", bytes(content)))
 
 
 def test_a_dataset_cannot_make_the_reader_open_another_file(tmp_path):

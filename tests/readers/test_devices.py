@@ -155,6 +155,13 @@ def test_an_export_with_shifted_columns_keeps_only_its_glucose():
     assert [recording.receipt.totals[name] for name in ("bolus_u", "basal_u", "carbs_g")] == [None] * 3
 
 
+def test_rates_a_thousand_times_too_large_are_unknown_and_never_rescaled():
+    rates = np.resize([0.8, 948, 0.9, 13, 0.7], len(DIARY))
+    recording = load(*exports.glooko(DIARY.assign(basal_u_per_h=rates)))
+    np.testing.assert_allclose(recording.episode().basal_u_per_h, np.where(rates < 1, rates, np.nan))
+    assert recording.receipt.totals["basal_u"] is None
+
+
 def test_overlapping_exports_count_once_but_two_peoples_are_refused():
     once = load(*exports.clarity(DIARY)).receipt.totals
     assert load(

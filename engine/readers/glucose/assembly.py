@@ -13,7 +13,7 @@ from otherwise.engine.readers.glucose.basal import Basal, delivered
 from otherwise.engine.readers.glucose.clock import HOUR, time_line
 from otherwise.engine.readers.glucose.log import Kind, Log
 from otherwise.engine.readers.glucose.schedule import DAY, Profile, in_force, periods
-from otherwise.engine.readers.glucose.screening import screen
+from otherwise.engine.readers.glucose.screening import DAMAGED_SHARE, screen
 
 PUMP = (Kind.RATE, Kind.TEMP, Kind.TEMP_FACTOR, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
 NIGHT = 12 * HOUR  # a log may be silent for this long before its first entry and after its last
@@ -153,7 +153,7 @@ def _basal_total(
     entries: pd.DataFrame, basal: Basal, span: tuple[float, float], logged: tuple[float, float] | None
 ) -> float | None:
     """None for a damaged column, for mere fragments, and for a schedule without its temps."""
-    if entries["impossible"][entries["kind"].isin(PUMP)].mean() > 0.01:
+    if entries["impossible"][entries["kind"].isin(PUMP)].mean() > DAMAGED_SHARE:
         return None
     if logged and (logged[0] > span[0] or logged[1] < span[1]):
         return None

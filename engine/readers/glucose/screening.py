@@ -21,6 +21,7 @@ POSSIBLE = {
 LONGEST_MINUTES = 7 * 1440
 AMOUNTS = (Kind.BOLUS, Kind.CARBS, Kind.LONG_ACTING, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
 SAME_SENSOR_MGDL = 20
+DAMAGED_SHARE = 0.01  # of a column's values that are impossible
 
 
 def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -31,6 +32,13 @@ def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     for which, (least, most, unit) in POSSIBLE.items():
         outside = (kind == which) & ((value < least) | (value > most))
         reason[outside] = f"outside {least} to {most:,} {unit}, which no device can produce; taken as unknown"
+    rates = value[kind == Kind.RATE]
+    if (reason[rates.index] != "").mean() > DAMAGED_SHARE:
+        # Where many rates are a thousand times too large, the smallest of those pass for possible ones.
+        usual = rates[(reason[rates.index] == "") & (rates > 0)].median()
+        reason[(kind == Kind.RATE) & (reason == "") & (value > 5 * usual)] = (
+            "far above the usual rate, in a damaged column; taken as unknown"
+        )
     endless = (entries["minutes"] < 0) | (entries["minutes"] > LONGEST_MINUTES)
     reason[endless] = "a duration that is negative or over a week; taken as unknown"
     impossible = reason != ""

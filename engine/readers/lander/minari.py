@@ -1,21 +1,22 @@
 """A Minari dataset: episodes in main_data.hdf5, and the environment's settings in metadata.json."""
 
 import io
-import re
+import subprocess
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from otherwise.engine.episode import LanderEpisode, Recording
+from otherwise.engine.episode import Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
-from otherwise.engine.readers.lander import flights
+from otherwise.engine.readers.lander import flights, hdf5_child
 from otherwise.engine.readers.records import Records, parse_json
 from otherwise.engine.readers.sources import File
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
-ARRAYS = ("observations", "actions", "rewards")
-DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)
+PATIENCE_S = 10
 
 
 def read_settings(records: Records) -> dict[str, Any] | None:
@@ -31,27 +32,31 @@ def read_settings(records: Records) -> dict[str, Any] | None:
 
 
 def read(file: File, settings: dict[str, Any] | None) -> Recording:
-    import h5py
-
-    try:
-        with h5py.File(io.BytesIO(file.content)) as data:
-            if settings is None and "env_spec" in data.attrs:  # where Minari kept it before version 0.5
-                settings = _settings(data.attrs["env_spec"], file.name)
-            names = sorted(filter(re.compile(r"episode_\d+").fullmatch, data), key=lambda name: int(name[8:]))
-            episodes: list[LanderEpisode] = []
-            room = limits.ROWS
-            for name in names:
-                episodes.append(
-                    _episode(_member(data, name), f"{file.name}, {name}", file.name, settings, room)
-                )
-                room -= episodes[-1].steps
-    except InputError:
-        raise
-    except DAMAGE as error:
-        raise InputError(f"{file.name}: the HDF5 file is damaged, or is not laid out as Minari's.") from error
-    if not episodes:
+    spec, *arrays = _arrays(file)
+    if not arrays:
         raise flights.no_trajectory(file.name, "has none of Minari's episode groups")
-    return flights.recording("Minari dataset", episodes, world_is_known=bool(settings))
+    world = settings or _settings(str(spec) or None, file.name)
+    episodes = []
+    for start in range(0, len(arrays), 5):
+        name, seed, *steps = arrays[start : start + 5]
+        place = f"{file.name}, {name}"
+        episodes.append(flights.episode(file.name, place, *steps, seed=flights.seed(seed, place), **world))
+    return flights.recording("Minari dataset", episodes, world_is_known=bool(world))
+
+
+def _arrays(file: File) -> Iterator[np.ndarray]:
+    seconds = PATIENCE_S + 2 * len(file.content) // limits.MEGABYTE
+    command = [sys.executable, "-P", hdf5_child.__file__, *map(str, (seconds, limits.EPISODES, limits.ROWS))]
+    child = subprocess.run(command, input=file.content, capture_output=True)
+    if child.returncode == hdf5_child.TOO_LONG:
+        raise flights.too_long(file.name)
+    if child.returncode == hdf5_child.NOT_ARRAYS:
+        raise flights.another_environment(file.name)
+    if child.returncode:
+        raise InputError(f"{file.name}: the HDF5 file is damaged, or is not laid out as Minari's.")
+    output = io.BytesIO(child.stdout)
+    while output.tell() < len(child.stdout):
+        yield np.load(output, allow_pickle=False)
 
 
 def _settings(spec: Any, name: str) -> dict[str, Any]:
@@ -62,24 +67,3 @@ def _settings(spec: Any, name: str) -> dict[str, Any]:
     if "lander" not in f"{spec.get('id')} {spec.get('entry_point')}".lower():
         raise InputError(f"{name}: the dataset is of {str(spec.get('id'))[:60]}. {flights.WHAT_TO_RECORD}")
     return flights.settings(given, name)
-
-
-def _episode(group: Any, place: str, name: str, settings: dict[str, Any] | None, room: int) -> LanderEpisode:
-    arrays = [_member(group, array) for array in ARRAYS]
-    if any(not hasattr(array, "shape") or array.is_virtual or array.external for array in arrays):
-        raise flights.another_environment(place)
-    if max(array.nbytes for array in arrays) > (room + 1) * 64 or len(arrays[1]) > room:
-        raise flights.too_long(name)
-    if any(array.chunks and np.prod(array.chunks, dtype=float) > limits.ROWS * 8 for array in arrays):
-        raise flights.too_long(name)
-    seed = flights.seed(group.attrs.get("seed"), place)
-    return flights.episode(name, place, *(array[()] for array in arrays), seed=seed, **settings or {})
-
-
-def _member(group: Any, name: str) -> Any:
-    """Only what is stored in this file: a link could name any other file on the computer."""
-    import h5py
-
-    if not isinstance(group, h5py.Group) or not isinstance(group.get(name, getlink=True), h5py.HardLink):
-        raise KeyError(name)
-    return group[name]
