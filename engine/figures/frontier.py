@@ -9,7 +9,6 @@ from otherwise.engine.explanation import Explanation, Strip
 from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, ORIGINAL
 from otherwise.engine.question import Window
 
-
 Size = tuple[str, Sequence[float]]  # another measure of the change: its title, and its value at each point
 
 
@@ -23,6 +22,7 @@ def frontier_figure(
     shown = [point is explanation.answer for point in points]
     marker = {
         "color": COUNTERFACTUAL,
+        "opacity": 1,
         "size": [18 if chosen else 11 for chosen in shown],
         "symbol": ["circle" if chosen else "circle-open" for chosen in shown],
         "line": {"width": 2, "color": COUNTERFACTUAL},
@@ -62,6 +62,6 @@ def strip_figure(strip: Strip, window: Window, positions: Sequence | None = None
     axes = {
         "xaxis": {"fixedrange": True, "automargin": True},
         "yaxis": {"visible": False, "fixedrange": True},
-        "margin": {"l": 0, "r": 0, "t": 16, "b": 0},
+        "margin": {"l": 0, "r": 0, "t": 16, "b": 24},
     }
-    return go.Figure([bars], LAYOUT | axes | {"height": 90, "showlegend": False, "hovermode": "x"})
+    return go.Figure([bars], LAYOUT | axes | {"height": 84, "showlegend": False, "hovermode": "x"})

@@ -38,26 +38,23 @@ class Talk:
         return dict(self.choices())
 
     def open(self) -> bool:
-        """Before the page's first widget. Draws the stories' stepper, and says whether a talk is on."""
+        """Before the page's first widget. Draws the switch or the stepper, and says whether a talk is on."""
         if self._key("arrived") not in st.session_state:
             st.session_state[self._key("arrived")] = True
             self._read_address()
         for name, value in self.defaults.items():
             st.session_state.setdefault(self._key(name), value)
         presenting = self._key("story") in st.session_state
-        with st.container(key="talk" if presenting else "no-talk"):
+        st.html(Path(__file__).with_name("talk.css"))
+        with st.container(key="talk" if presenting else "present"):
             if presenting:
                 self._stepper(st.session_state[self._key("story")])
+            else:
+                about = "Large type, no sidebar, and a few stories to step through with the arrow keys."
+                st.button(
+                    "Present", icon=":material/co_present:", on_click=self._begin, help=about, size="medium"
+                )
         return presenting
-
-    def switch(self) -> None:
-        st.button(
-            "Present",
-            icon=":material/co_present:",
-            on_click=self._begin,
-            help="Large type, no sidebar, and a few stories to step through with the arrow keys.",
-            width="stretch",
-        )
 
     def write_address(self) -> None:
         """After the page's widgets. Of an upload, nothing goes into the address."""
@@ -95,7 +92,6 @@ class Talk:
 
     def _stepper(self, number: int) -> None:
         """Story 0 is the user's own view, where they had one."""
-        st.html(Path(__file__).with_name("talk.css"))
         first, last = int(self._key("own") not in st.session_state), len(self.stories)
         story = self.stories[number - 1] if number else Story("What would have gone better?", "", "")
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
