@@ -17,7 +17,7 @@ import pandas as pd
 import typer
 from paper_protocol.policies import cached
 from paper_protocol.scoring import Examiner, Row, scored
-from paper_protocol.setting import SUBJECTS, setting_of
+from paper_protocol.setting import SUBJECTS, data_folder, setting_of
 from threadpoolctl import threadpool_limits
 
 STOCK_CHECKS = 4  # of the first seed's diabetes answers in each setting, those that gain most
@@ -108,9 +108,7 @@ def main(
     workers: Annotated[int, typer.Option(min=1)] = min(os.cpu_count() or 1, 4),
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:
-    if folder and (folder / "paper").is_dir():
-        folder /= "paper"
-    start = time.perf_counter()
+    folder, start = data_folder(folder), time.perf_counter()
     with ProcessPoolExecutor(workers) as pool:
         parts = pool.map(partial(examine, folder, retrain, tuning), product(SUBJECTS, range(seeds)))
         rows = pd.DataFrame([row for part in parts for row in part])

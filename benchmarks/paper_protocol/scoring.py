@@ -17,7 +17,7 @@ from .window import Result, Window
 
 IMPROVED = 0.1
 ROLLOUTS = 10  # the paper makes ten a window; ours are points of the frontier
-NARROWINGS = 4
+NARROWINGS = 3
 
 Row = dict[str, Any]
 

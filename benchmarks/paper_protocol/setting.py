@@ -78,6 +78,11 @@ class Setting:
             yield from self.kind.record(subject, sampled, rng, steps)
 
 
+def data_folder(given: Path | None) -> Path | None:
+    """The paper's folder itself, or the one that holds it."""
+    return given / "paper" if given and (given / "paper").is_dir() else given
+
+
 @cache
 def setting_of(domain: str, name: str, folder: Path | None) -> Setting:
     return _own(domain, name) if folder is None else _read(domain, name, folder)
