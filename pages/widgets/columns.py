@@ -15,7 +15,7 @@ ROLES = {
     "time": ("Date, or date and time", "date|time|zeit|datum|when"),
     "time_of_day": ("Time of day, if apart", "^(time|uhrzeit|hour|heure)$"),
     "glucose": ("Sensor glucose", "gl[uy][ck]|cgm|sgv|bg|sugar"),
-    "carbs_g": ("Carbs (g)", "carb|^cho|^kh"),
+    "carbs_g": ("Carbs (g)", "carb|^cho|^kh|food"),
     "bolus_u": ("Bolus (U)", "bolus|rapid"),
     "basal_u_per_h": ("Basal rate (U/h)", "basal"),
     "long_acting_u": ("Long-acting insulin (U)", "long"),
@@ -32,7 +32,9 @@ def load_asking(files: Sequence[File], key: str) -> Recording | None:
     if state is None or state["files"] != list(files):
         state = st.session_state[key] = {"files": list(files), "answers": {}, "recording": None}
     answers = state["answers"]
-    if answers and st.button("Change my answers about these files", key=f"{key}.again", type="tertiary"):
+    if answers and st.button(
+        "Change my answers about these files", key=f"{key}.again", icon=":material/edit:"
+    ):
         answers.clear()
         state["recording"] = None
     try:

@@ -11,7 +11,7 @@ from otherwise.engine.readers import limits
 from otherwise.engine.readers.glucose import grid, receipt
 from otherwise.engine.readers.glucose.basal import Basal, delivered
 from otherwise.engine.readers.glucose.clock import HOUR, time_line
-from otherwise.engine.readers.glucose.log import Kind, Log
+from otherwise.engine.readers.glucose.log import HIGH_MGDL, LOW_MGDL, Kind, Log
 from otherwise.engine.readers.glucose.schedule import DAY, Profile, in_force, periods
 from otherwise.engine.readers.glucose.screening import DAMAGED_SHARE, screen
 
@@ -68,6 +68,8 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
         "carbs_g": _total(of[Kind.CARBS]),
     }
     about = {"Unit in the files": " and ".join(sorted(set().union(*(log.units for log in logs))))}
+    if off_scale := sum(log.off_scale for log in logs):
+        about["Low or High"] = f"{off_scale:,} readings, taken as {LOW_MGDL:g} mg/dL or {HIGH_MGDL:g} mg/dL"
     facts = receipt.facts(episode) | about | {"Clock": clock.description}
     left_out = receipt.runs(pd.concat([*(rows for log in logs for rows in log.left_out), screened_out]))
     formats = " + ".join(dict.fromkeys(log.format for log in logs))

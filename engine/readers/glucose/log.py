@@ -49,6 +49,7 @@ class Log:
     switches: list[Switch] = field(default_factory=list)
     step_min: int | None = None  # where the rows already are a grid
     weight_kg: float | None = None
+    off_scale: int = 0  # readings that say only Low or High
     closed_loop: bool = False
     mislabelled: bool = False  # its columns hold other things than they say
 
@@ -87,8 +88,10 @@ class Log:
                 f"{to_numbers(text).median():.3g}, which is not glucose in {'mmol/L' if mmol else 'mg/dL'}."
             )
         # Glooko, and studies made from it, write 0.1 mmol/L for Low and 111.1 for High.
-        mgdl = mgdl.mask(text.str.fullmatch(LOW) | mgdl.between(1, 2), LOW_MGDL)
-        mgdl = mgdl.mask(text.str.fullmatch(HIGH) | mgdl.between(2000, 2002), HIGH_MGDL)
+        low = text.str.fullmatch(LOW) | mgdl.between(1, 2)
+        high = text.str.fullmatch(HIGH) | mgdl.between(2000, 2002)
+        mgdl = mgdl.mask(low, LOW_MGDL).mask(high, HIGH_MGDL)
+        self.off_scale += int((low | high).sum())
         table.refuse(mgdl.isna() & ~text.str.fullmatch(BLANK), column, "is not a glucose value")
         if mgdl.count():
             self.units.add("mmol/L" if mmol else "mg/dL")
