@@ -1,0 +1,40 @@
+"""Train a counterfactual policy in the background, watch it learn, and keep it for the other pages."""
+
+import streamlit as st
+
+from otherwise.engine.counterfactual.training_job import MOST_EPISODES, start_training
+from otherwise.engine.episode import Episode
+from otherwise.engine.errors import InputError
+from otherwise.pages.widgets.columns import load_asking
+from otherwise.pages.widgets.frame import open_page, say
+from otherwise.pages.widgets.train.order import Order, order_form
+from otherwise.pages.widgets.train.runs import show_runs
+from otherwise.pages.widgets.train.shelf import show_shelf
+
+
+def own_episodes(order: Order) -> tuple[Episode, ...]:
+    recording = load_asking(order.files, "train.upload") if order.files else None
+    if recording is None:
+        return ()
+    count = len(recording.episodes)
+    taken = f", of which {MOST_EPISODES} are used" * (count > MOST_EPISODES)
+    st.sidebar.caption(f"Read {count:,} episode{'s' * (count > 1)}{taken}. A quarter is held out.")
+    return recording.episodes
+
+
+open_page()
+st.subheader("Train a counterfactual policy", anchor=False)
+with st.sidebar:
+    order = order_form()
+
+with st.container():
+    try:
+        episodes = own_episodes(order)
+        waiting = order.files is not None and not episodes
+        if st.sidebar.button("Train", type="primary", width="stretch", disabled=waiting):
+            start_training(order.world, order.name, order.recipe, episodes)
+    except InputError as error:
+        say(str(error), "error")
+
+show_runs()
+show_shelf()

@@ -1,0 +1,97 @@
+"""The sidebar: what to train on, and how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import streamlit as st
+
+from otherwise.engine.counterfactual.library import LONGEST_NAME
+from otherwise.engine.counterfactual.recipe import PAPER_RECIPE, Recipe
+from otherwise.engine.readers import File
+from otherwise.engine.rules import MAX_RULE_LENGTH, MAX_RULES
+from otherwise.engine.worlds import WORLDS, world_class
+
+MOST_ROUNDS = 100_000
+METHODS = {"Ours": Recipe(), "The paper's": PAPER_RECIPE}
+SUBJECTS = {"glucose": "Patients", "lander": "Gravities"}
+EXAMPLES = {"glucose": "glucose < 100 -> 0 U/h", "lander": "abs(vx) < 0.18 -> 0, 0"}
+GOALS = {"risk": "Lower risk, through 8 h", "paper": "The paper's reward"}
+
+
+@dataclass(frozen=True)
+class Order:
+    world: str
+    name: str
+    recipe: Recipe
+    files: Sequence[File] | None  # None where the episodes are simulated
+
+
+def order_form() -> Order:
+    world = _choice("World", list(WORLDS), "world", format_func=str.capitalize)
+    subjects, files = _practice(world)
+    rules = _rules(world)
+    method = _choice(
+        "Settings",
+        list(METHODS),
+        "method",
+        help="Ours pays each step for its own effect and takes about a minute. The paper's pays once, at the "
+        "window's end, with larger networks, and takes several minutes.",
+    )
+    base = METHODS[method]
+    with st.expander("Name, rounds and seed"):
+        name = st.text_input("Name", max_chars=LONGEST_NAME, placeholder="The date and time", **_kept("name"))
+        chosen = {
+            "rounds": st.number_input(
+                "Rounds", 1, MOST_ROUNDS, base.rounds, 100, **_kept(f"{method}.rounds")
+            ),
+            "seed": st.number_input("Seed", 0, 2**32 - 1, **_kept("seed")),
+        }
+        if world == "glucose":
+            chosen["settings"] = {"goal": st.selectbox("Goal", GOALS, format_func=GOALS.get, **_kept("goal"))}
+    recipe = Recipe(**dict(base) | chosen | {"subjects": subjects, "rules": rules})
+    return Order(world, name.strip() or f"{datetime.now():%Y-%m-%d %Hh%M}", recipe, files)
+
+
+def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
+    kind, everyone = SUBJECTS[world], world_class(world).subjects
+    if _choice("Practise on", [kind, "My episodes"], f"{world}.source") == kind:
+        chosen = st.multiselect(
+            kind,
+            everyone,
+            placeholder=f"All {len(everyone)}" if world == "glucose" else "All, or type your own",
+            accept_new_options=world == "lander",
+            label_visibility="collapsed",
+            **_kept(f"{world}.subjects"),
+        )
+        return chosen, None
+    uploads = st.file_uploader(
+        "My episodes", accept_multiple_files=True, label_visibility="collapsed", key=f"train.{world}.uploads"
+    )
+    return (), [File(upload.name, upload.getvalue()) for upload in uploads]
+
+
+def _rules(world: str) -> list[str] | None:
+    why = "Under random rules a policy learns to serve any. Whatever it learnt under, it obeys those it is given."
+    kind = _choice("Rules", ["Random", "None", "Mine"], "rules", help=why)
+    if kind != "Mine":
+        return None if kind == "Random" else []
+    text = st.text_area(
+        "My rules, one a line",
+        placeholder=EXAMPLES[world],
+        max_chars=MAX_RULES * MAX_RULE_LENGTH,
+        height=68,
+        **_kept(f"{world}.rules"),
+    )
+    return [line for line in text.splitlines() if line.strip()]
+
+
+def _choice(label: str, options: list[str], name: str, **more: Any) -> str:
+    return st.segmented_control(
+        label, options, default=options[0], required=True, width="stretch", **_kept(name), **more
+    )
+
+
+def _kept(name: str) -> dict[str, Any]:
+    return {"key": f"train.{name}", "persist_state": "session"}

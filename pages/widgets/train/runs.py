@@ -1,0 +1,66 @@
+"""Trainings under way, and the last one that ended."""
+
+import streamlit as st
+
+from otherwise.engine.counterfactual.library import saved_policies
+from otherwise.engine.counterfactual.training_job import HELD_OUT_WINDOWS, KIND, Run, run_of
+from otherwise.engine.figures.training import learning_figure
+from otherwise.engine.jobs import Job, State, jobs
+from otherwise.pages.widgets.frame import chart, say
+from otherwise.pages.widgets.policies import use_policy
+
+MEASURES = {
+    "success_rate": ("Success rate", "percent", "The share of windows where it finds a safe, better answer."),
+    "gain": ("Gain", "%.2f", "The mean over all windows, with 0 where it finds none."),
+    "distance": ("Distance", "%.2f", "The mean size of those changes."),
+}
+UNHARMED = "Policies saved earlier are unharmed."
+
+
+def show_runs() -> None:
+    states = {job: job.state for job in jobs(KIND)}
+    if not states:
+        say("Choose what to practise on, and press Train. The curves appear here as the policy learns.")
+    for number, (job, state) in enumerate(states.items()):
+        if number == 0 or state == "running":
+            st.fragment(_show, run_every=1 if state == "running" else None)(job, state)
+
+
+def _show(job: Job, state: State) -> None:
+    if job.state != state:
+        st.rerun()
+    run = run_of(job)
+    if run is None:
+        say(f"The record of the last training is damaged. {UNHARMED}", "error")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _status(job, state, run)
+    if state != "running" and not run.curve:
+        return
+    latest = run.curve.get(max(run.curve, default=0))
+    for column, (measure, (title, form, meaning)) in zip(st.columns(3), MEASURES.items(), strict=True):
+        with column:
+            st.metric(title, getattr(latest, measure, None), format=form, help=meaning)
+            chart(learning_figure(run, measure), f"train.{job.id}.{measure}")
+    source = "your episodes" if run.own_episodes else "new simulated episodes"
+    st.caption(f"The policy alone, on {HELD_OUT_WINDOWS} windows of {source} that it does not train on.")
+
+
+def _status(job: Job, state: State, run: Run) -> None:
+    what, rounds = f'the {run.world} policy "{run.name}"', run.recipe.rounds
+    reached = f"at round {run.done:,} of {rounds:,}"
+    if state == "running":
+        with st.container():
+            say(f"Training {what}: {reached}." if run.done else f"Getting ready to train {what}.", "plain")
+            st.progress(run.done / rounds)
+        st.button("Cancel", key=f"train.{job.id}.cancel", on_click=job.cancel)
+    elif state == "done":
+        say(f"Saved {what}, after {rounds:,} rounds in {run.seconds:.0f} s.", "good")
+        if run.name in saved_policies(run.world) and st.button(f"Use it on the {run.world} page"):
+            use_policy(run.world, run.name)
+    elif state == "cancelled":
+        say(f"Cancelled {what} {reached}. {UNHARMED}")
+    elif state == "killed":
+        say(f"The training of {what} was killed {reached}, and saved nothing. {UNHARMED}", "error")
+    else:
+        say(f"Could not train {what}. {job.error}", "error")

@@ -1,0 +1,55 @@
+"""The saved policies: how each was made, and using or deleting it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from otherwise.engine.counterfactual.library import discard, saved_policies
+from otherwise.engine.errors import InputError
+from otherwise.engine.worlds import WORLDS
+from otherwise.pages.widgets.frame import say
+from otherwise.pages.widgets.policies import opened, use_policy
+
+
+def show_shelf() -> None:
+    saved = [(world, folder) for world in WORLDS for folder in saved_policies(world).values()]
+    if saved:
+        st.subheader("Saved policies", anchor=False)
+    for world, folder in saved:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            _entry(world, folder, f"train.{world}.{folder.name}")
+
+
+def _entry(world: str, folder: Path, key: str) -> None:
+    try:
+        training = opened(folder).training
+    except InputError as error:
+        say(str(error), "error")
+    else:
+        st.text(f"{folder.name}\n{_described(world, training)}", width="stretch")
+        if st.button("Use", key=f"{key}.use"):
+            use_policy(world, folder.name)
+        with st.popover("Settings"):
+            st.caption("Its folder, for `otherwise explain --policy`:")
+            st.code(str(folder), language=None)
+            st.code(json.dumps(training, indent=1), language="json", height=260)
+    with st.popover("Delete"):
+        st.button("Delete for good", key=f"{key}.delete", on_click=discard, args=(world, folder.name))
+
+
+def _described(world: str, training: Mapping[str, Any]) -> str:
+    own, subjects = training.get("own_episodes"), training.get("subjects", ())
+    source = ", ".join(subjects[:3]) + f" and {len(subjects) - 3} more" * (len(subjects) > 3)
+    parts = [
+        world.capitalize(),
+        f"{own} own episode{'s' * (own > 1)}" if own else source or "the whole range",
+        "our settings" if training.get("credit") == "dense" else "the paper's settings",
+        f"{training.get('rounds')} rounds",
+        f"seed {training.get('seed')}",
+    ]
+    if score := training.get("held_out"):
+        parts.append(f"success rate {score['success_rate']:.0%}")
+    return " · ".join(parts)
