@@ -17,8 +17,8 @@ ACTION_MIN = 480
 _TIDY_FLUX, _MESSY_FLUX = 0.4, 1.0  # spreads of unexplained glucose, mg/kg/min
 _TIDY_UNFED, _MESSY_UNFED = 0.4, 0.7  # shares of bolus insulin with no logged meal
 # The peak drop at rest over the rule's figure: the least for a tidy log and for a messy one, and the most.
-_LEAST_TIDY, _LEAST_MESSY, _MOST = 0.15, 0.9, 1.3
-_RULE_SPREAD = 0.1
+_LEAST_TIDY, _LEAST_MESSY, _MOST = 0.15, 1.0, 1.3
+_RULE_SPREAD = 0.08
 _NUDGE = 1e-3
 
 

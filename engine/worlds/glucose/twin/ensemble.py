@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.glucose.kernel import advance
@@ -14,7 +15,6 @@ from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import at_rest
 
 MEMBERS = 38
-_PROBES = 48
 _WIDENING = 1.25  # a Gaussian about the best fit is too sure; set on simulated logs outside the benchmark
 _STRENGTH_SPREAD, _DOUBT_SPREAD = 0.03, 0.2
 
@@ -56,15 +56,12 @@ def half_minutes(appearance: Array, tick_min: int) -> Array:
     return np.repeat(appearance.astype(float), counts, axis=1)
 
 
-def peak_drop_mgdl_per_u(log: Log, ensemble: Ensemble, course: Course) -> float:
-    """The most that one more unit lowers the best fit's glucose: the median over moments of the recording."""
-    usable = np.flatnonzero(np.isfinite(log.readings_mgdl) & log.insulin_known)
-    starts = np.tile(usable[np.linspace(0, len(usable) - 1, _PROBES).astype(int)], 2)
-    ticks = starts[:, None] + np.arange(log.ticks(ACTION_MIN))
+def peak_drops_mgdl_per_u(log: Log, ensemble: Ensemble, starts: NDArray[np.intp]) -> Array:
+    """The most that one more unit at each of these ticks lowers the best fit's glucose, drift aside."""
+    ticks = np.tile(starts, 2)[:, None] + np.arange(log.ticks(ACTION_MIN))
     doses = log.insulin_u_per_min[ticks]
-    doses[_PROBES:, 0] += 1 / log.tick_min
+    doses[len(starts) :, 0] += 1 / log.tick_min
     appearance = half_minutes(ensemble.appearance[0, ticks], log.tick_min)
-    states = ensemble.states[starts, 0].astype(float)
+    states = ensemble.states[ticks[:, 0], 0].astype(float)
     _, sensed = advance(states, ensemble.parameters[:1], appearance, doses, log.tick_min, 0)
-    drops = (sensed[:_PROBES] - sensed[_PROBES:]).max(axis=1)
-    return float(np.median(drops * np.exp(course.drift[starts[:_PROBES]])))
+    return (sensed[: len(starts)] - sensed[len(starts) :]).max(axis=1)

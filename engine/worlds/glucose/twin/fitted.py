@@ -14,7 +14,7 @@ from otherwise.engine.worlds.glucose.twin.ensemble import (
     Ensemble,
     draw_ensemble,
     half_minutes,
-    peak_drop_mgdl_per_u,
+    peak_drops_mgdl_per_u,
 )
 from otherwise.engine.worlds.glucose.twin.history import fit_history
 from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, TAIL_MIN, Log, read_log
@@ -24,6 +24,8 @@ from otherwise.engine.worlds.glucose.twin.prior import prior
 from otherwise.engine.worlds.glucose.twin.segment import Course
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import guts
+
+_MOMENTS = 48
 
 
 @dataclass(eq=False)
@@ -64,8 +66,11 @@ class Twin:
 
     @cached_property
     def sensitivity_mgdl_per_u(self) -> float:
-        """The fitted peak drop from one more unit."""
-        return peak_drop_mgdl_per_u(self.log, self.ensemble, self.course)
+        """The fitted peak drop from one more unit: the median over moments of the recording."""
+        usable = np.flatnonzero(np.isfinite(self.log.readings_mgdl) & self.log.insulin_known)
+        starts = usable[np.linspace(0, len(usable) - 1, _MOMENTS).astype(int)]
+        drops = peak_drops_mgdl_per_u(self.log, self.ensemble, starts)
+        return float(np.median(drops * np.exp(self.course.drift[starts])))
 
     @property
     def reference_mgdl_per_u(self) -> float:
@@ -90,7 +95,8 @@ class Twin:
         dosing = ticks[: max(len(ticks) - log.ticks(ACTION_MIN), 1)]
         strengths = ensemble.strengths * np.exp(self.course.drift[dosing].mean())
         cautious = max(self.reference_mgdl_per_u, log.rule_mgdl_per_u)
-        strengths[1] = max(strengths[0], cautious / self.sensitivity_mgdl_per_u)
+        drop = peak_drops_mgdl_per_u(log, ensemble, np.minimum(ticks[:1], log.last))[0]
+        strengths[1] = max(strengths[0], cautious / max(drop, cautious / 50))
         # The volume only turns a mass of glucose into mg/dL, so dividing it scales every effect exactly.
         parameters = ensemble.parameters.copy()
         parameters[:, VOLUME] /= strengths
