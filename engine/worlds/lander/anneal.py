@@ -61,7 +61,9 @@ def anneal(
             change = math.sqrt((main - recorded[t, MAIN]) ** 2 + (side - recorded[t, SIDE]) ** 2)
             trial[t + 1, DISTANCE] = trial[t, DISTANCE] + change
             trial[t + 1, FUEL] = trial[t, FUEL] + MAIN_FUEL * main_power + SIDE_FUEL * abs(side_power)
-            trial[t + 1, EDITS] = trial[t, EDITS] + (change > 0)
+            trial[t + 1, EDITS] = trial[t, EDITS] + (
+                change > 0 and (main, side) == (plan[t, MAIN], plan[t, SIDE])
+            )
             trial[t + 1, DOUBTS] = trial[t, DOUBTS] + doubts
             if blocked(trial[t + 1, 0], trial[t + 1, 1], trial[t + 1, 4], ground_m):
                 reached, new_cost = t + 1, FORBIDDEN * (steps - t)
@@ -69,7 +71,7 @@ def anneal(
         new_cost += _cost(goal, trial, reached)
         distance = trial[reached, DISTANCE]
         shelf = min(int(distance / (goal.budget + 1e-12) * SHELVES), SHELVES - 1)
-        if distance <= goal.budget and new_cost < costs[shelf]:
+        if distance <= goal.budget and trial[reached, EDITS] <= goal.max_edits and new_cost < costs[shelf]:
             costs[shelf] = new_cost
             copy_rows(plan, shelves[shelf], 0, steps)
         new_cost += goal.excess_price * max(distance - goal.budget, 0.0)

@@ -66,6 +66,15 @@ class Record:
         rewards = flight.rewards + self.reward_misses[steps]
         return {"actions": flight.actions, "observations": observations, "rewards": rewards}
 
+    def rescued(self, flight: Flight) -> Arm:
+        """The series of a whole flight. Only until its first change do the recording's misses apply."""
+        shared = min(flight.steps, self.flight.steps)
+        same = int(np.cumprod((flight.actions[:shared] == self.flight.actions[:shared]).all(axis=1)).sum())
+        observations, rewards = flight.observations.astype(np.float64), flight.rewards
+        observations[: min(same + 1, shared)] += self.misses[: min(same + 1, shared)]
+        rewards[:same] += self.reward_misses[:same]
+        return {"actions": flight.actions, "observations": observations, "rewards": rewards}
+
     def fly_on(self, lander: Lander) -> Lander:
         """With the recorded actions and then, if the recording came to an end, with the engines off."""
         coasting = np.zeros((0 if self.flight.ending == "unfinished" else COASTING_STEPS, 2))
@@ -76,6 +85,8 @@ class Record:
         flights = {"original": self.flight, "counterfactual": whole}
         return {
             "exact": self.exact,
+            "caveat": self.caveat,
+            "warning": None,
             "reconstruction_error": None if self.exact else self.error,
             "gain_split": gain_split(before, after),
             "fuel": {"original": before.fuel, "counterfactual": after.fuel},

@@ -22,6 +22,7 @@ class Replay:
     original: Flight
     counterfactual: Flight
     warning: str | None  # where the counterfactual is lost
+    pilot: str | None  # who resumed after the window, if not the recorded actions
 
     @property
     def gain_split(self) -> dict[str, float]:
@@ -38,11 +39,17 @@ def replay(
     )
     original = Lander(record.launch, drawn=True).play(record.flight.actions).flight()
     lander = Lander(record.launch, drawn=True).play(explanation.counterfactual["actions"])
+    pilot, stop = None, lander.step
     if resume is None:
-        changed, pilot = record.fly_on(lander).flight(), "the recorded actions"
+        changed = record.fly_on(lander).flight()
     else:
         until = max(original.steps, physics.TIME_LIMIT)
         changed = lander.follow(pilot_of(resume) if isinstance(resume, Agent) else resume, until).flight()
-        pilot = "the autopilot" if resume is autopilot else "the agent"
+        pilot = None if changed.steps == stop else "the autopilot" if resume is autopilot else "the agent"
+    warning = None
+    if not np.array_equal(original.actions, changed.actions):
+        warning = words.warning(
+            original, changed, pilot or ("the recorded actions" if changed.steps > stop else None)
+        )
     terrain_m = np.column_stack([physics.GROUND_X_M, record.launch.ground_m])
-    return Replay(terrain_m, original, changed, words.warning(original, changed, pilot))
+    return Replay(terrain_m, original, changed, warning, pilot)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -109,7 +109,7 @@ class LanderScene:
         search.search(self, trials, max_distance)
 
     def simplify(self, trials: Trials, max_edits: int, max_distance: float | None) -> Trials:
-        """Steps that a rule changes count as edits too."""
+        """An edit is a step that differs from the recording, and that no rule governs."""
         simple = Trials(trials.dynamics)
         search.search(self, simple, max_distance, max_edits)
         return simple
@@ -121,15 +121,13 @@ class LanderScene:
         lander, flight = replayed.trace[index]
         actions, original = replayed.actions[index, : flight.steps], self.record.flight
         whole = original.between(0, self.first).then(self.record.fly_on(lander).flight())
-        warning = words.warning(original, whole) if np.any(actions != self.recorded[: flight.steps]) else None
-        if flight.lost and warning:
-            warning = (
-                f"It {'still ' * self.flight.lost}{words.FATES[flight.ending]} at step {whole.steps - 1}."
-            )
+        warning = None
+        if np.any(actions != self.recorded[: flight.steps]):
+            warning = words.warning(original, whole, None if flight.lost else "the recorded actions")
         sentence = (
             f"{words.changes(self.recorded, actions, self.first)}: {words.result(self.flight, flight)}."
         )
-        details: dict[str, Any] = self.record.details(whole, self.flight, flight) | {"warning": warning}
+        details = self.record.details(whole, self.flight, flight) | {"sentence": sentence, "warning": warning}
         return Answer(
             gain=float(replayed.gain[index]),
             distance=commands.distance(actions, self.recorded),

@@ -15,7 +15,7 @@ from otherwise.engine.worlds.trials import Trials
 if TYPE_CHECKING:
     from otherwise.engine.worlds.lander.scene import LanderScene
 
-ROUNDS = 9000  # at each budget, in a window of 20 steps
+ROUNDS = 5000  # at each budget, in a window of 20 steps
 BUDGET_SHARES = (0.7, 0.5, 0.36, 0.26, 0.18, 0.12, 0.08, 0.05, 0.025)  # of the distance that gains most
 HEAT = 0.25
 REHEARSED_STEPS = 2000
@@ -23,11 +23,15 @@ CAST = 8  # landers that rehearse together
 
 
 def search(
-    scene: "LanderScene", trials: Trials, max_distance: float | None, max_edits: float = np.inf
+    scene: "LanderScene",
+    trials: Trials,
+    max_distance: float | None,
+    max_edits: float = np.inf,
+    effort: float = 1,
 ) -> None:
     rng = np.random.default_rng(0)
     if scene.in_free_flight:
-        _anneal_frontier(scene, trials, max_distance, max_edits, ROUNDS, rng)
+        _anneal_frontier(scene, trials, max_distance, max_edits, int(effort * ROUNDS), rng)
         return
     # The model knows the contacts of the recording alone, so here it only suggests what to rehearse.
     if scene.flight.airborne_steps:
@@ -44,7 +48,7 @@ def search(
 
 
 def within_edits(plans: Array, recorded: Array, max_edits: float) -> Array:
-    """Only each plan's largest changes. An edit is a step whose action differs."""
+    """Only each plan's largest changes."""
     ranks = np.argsort(np.argsort(-np.linalg.norm(plans - recorded, axis=2), axis=1, kind="stable"), axis=1)
     return np.where(ranks[..., None] < max_edits, plans, recorded)
 

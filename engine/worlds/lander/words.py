@@ -9,7 +9,7 @@ from otherwise.engine.worlds.lander.flight import Flight, gain_split
 from otherwise.engine.worlds.lander.physics import throttles
 
 ENGINES = ("main", "left", "right")
-MOST_NAMED = 3
+MOST_NAMED = 2
 SOURCES = {
     "position": ("being nearer the pad", "being farther from the pad"),
     "speed": ("lower speed", "higher speed"),
@@ -54,14 +54,30 @@ def result(original: Flight, counterfactual: Flight) -> str:
     return f"the return {'rises' if gain > 0 else 'falls'} by {abs(gain):.1f}, mostly from {source}"
 
 
-def warning(original: Flight, counterfactual: Flight, pilot: str = "the recorded actions") -> str | None:
-    """For whole flights: what a gain in the window would hide."""
+def warning(original: Flight, counterfactual: Flight, pilot: str | None) -> str | None:
+    """For whole flights: what a gain in the window would hide. `pilot` flew on after it, if any did."""
     if not counterfactual.lost:
         return None
     fate = f"{FATES[counterfactual.ending]} at step {counterfactual.steps - 1}"
+    flown = "it" if pilot is None else f"flown on with {pilot}, it"
     if original.lost:
-        return f"Flown on with {pilot}, it still {fate}."
-    return f"Warning: flown on with {pilot}, it {fate}, where the recording {FATES[original.ending]}."
+        return f"{flown.capitalize()} {'still ' * (original.ending == counterfactual.ending)}{fate}."
+    return f"Warning: {flown} {fate}, where the recording {FATES[original.ending]}."
+
+
+def rescued(
+    recorded: Array, original: Flight, flight: Flight, no_return: int | None, saved: int, tried: int
+) -> str:
+    sentences = [
+        f"{changes(recorded, flight.actions, 0)}: it comes to rest on the pad at step {flight.steps - 1}."
+    ]
+    if original.touchdown_speed is not None and flight.touchdown_speed is not None:
+        speeds = f"{flight.touchdown_speed:.2f}, against {original.touchdown_speed:.2f}"
+        sentences.append(f"It touches down at a speed of {speeds}.")
+    if no_return is not None:
+        sentences.append(f"After step {no_return}, no change that was tried saves it.")
+    sentences.append(f"Under other engine noise the same commands land in {saved} of {tried} flights.")
+    return " ".join(sentences)
 
 
 def _powers(actions: Array) -> Array:

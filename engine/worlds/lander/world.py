@@ -22,6 +22,7 @@ from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.worlds import Source
 from otherwise.engine.worlds.lander import pilots
 from otherwise.engine.worlds.lander.course import UNITS
+from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch, gusts_from
 from otherwise.engine.worlds.lander.rebuild import rebuild
@@ -98,6 +99,18 @@ class LanderWorld:
                 "This flight cannot be rebuilt to its end. Choose a window before the touchdown."
             )
 
+    def check_rescuable(self, lands: bool) -> None:
+        """Raises Unanswerable where there is nothing to rescue. `lands` is said of the replayed flight."""
+        self.check_rebuilt(0)
+        rebuilt = self.record is self._as_recorded and not self.record.exact
+        recorded_landing = outcome(self.episode) == "landed"
+        if rebuilt and lands and not recorded_landing:
+            raise Unanswerable(
+                "The rebuilt flight lands where the recording does not. Record the seed to rescue it."
+            )
+        if lands or (rebuilt and recorded_landing and self.settings.touchdown_speed is None):
+            raise Unanswerable("Nothing to rescue: this flight already comes to rest on the pad.")
+
     def scene(self, window: Window) -> LanderScene:
         self.check_rebuilt(window[1])
         return LanderScene(self.record, self.settings, window[0], window[1] - window[0])
@@ -108,14 +121,19 @@ class LanderWorld:
         names = "actions", "observations", "rewards"
         return {name: getattr(self.episode, name)[:stop].astype(np.float64) for name in names}
 
-    def windows(self) -> Sequence[Window]:
+    def windows(self, within: Window | None = None) -> Sequence[Window]:
         """In free flight: one that reaches a crash gains most by putting it off for a step."""
+        first, stop = within or (0, self.record.flight.steps)
+        last = min(self._free_steps, stop) - WINDOW_STEPS
+        if last < first:
+            return [(first, min(first + WINDOW_STEPS, stop))]
+        stride = 5 * ((last - first) // (5 * MOST_WINDOWS) + 1)
+        return [(start, start + WINDOW_STEPS) for start in range(first, last + 1, stride)]
+
+    @property
+    def _free_steps(self) -> int:
         flight = self.record.flight
-        last = min(flight.airborne_steps, flight.steps - flight.lost) - WINDOW_STEPS
-        if last < 0:
-            return [(0, min(WINDOW_STEPS, flight.steps))]
-        stride = 5 * (last // (5 * MOST_WINDOWS) + 1)
-        return [(start, start + WINDOW_STEPS) for start in range(0, last + 1, stride)]
+        return min(flight.airborne_steps, flight.steps - flight.lost)
 
     def verify(self, explanation: Explanation) -> float:
         """Without a seed there is no stock replay, and the difference is that from the rebuilt flight."""
@@ -158,8 +176,8 @@ class LanderWorld:
         return cls(pilots.fly(pilot, int(rng.integers(2**32, 2**33)), gravity, wind, steps=PRACTICE_STEPS))
 
     def practice_window(self, rng: np.random.Generator, steps: int | None = None) -> Window | None:
-        flight, steps = self.record.flight, steps or WINDOW_STEPS
-        last = min(flight.airborne_steps, flight.steps - flight.lost) - steps
+        steps = steps or WINDOW_STEPS
+        last = self._free_steps - steps
         return (start := int(rng.integers(last + 1)), start + steps) if last >= 0 else None
 
     def practice_rules(self, rng: np.random.Generator) -> Sequence[str]:

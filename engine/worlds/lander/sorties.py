@@ -1,0 +1,108 @@
+"""Whole flights in Box2D, within the rules and limits, from which a rescue is chosen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from otherwise.engine.episode import Array
+from otherwise.engine.worlds.lander import commands, physics
+from otherwise.engine.worlds.lander.course import fixed_actions
+from otherwise.engine.worlds.lander.flight import Flight
+from otherwise.engine.worlds.lander.lander import Lander, Pilot
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.record import Record
+from otherwise.engine.worlds.lander.settings import Settings
+from otherwise.engine.worlds.rulebook import Rulebook
+
+
+@dataclass(frozen=True, eq=False)
+class Sortie:
+    plan: Array  # horizon x 2: what is done wherever no rule holds
+    flight: Flight  # from step 0
+    saved: bool
+    cost: float  # its distance, and its fuel where that has a higher price than usual
+
+
+class Sorties:
+    """`best` is the cheapest so far that comes to rest on the pad, if any does."""
+
+    def __init__(self, record: Record, settings: Settings, rulebook: Rulebook, recorded: Array) -> None:
+        self.launch, self.settings, self.rulebook, self.recorded = record.launch, settings, rulebook, recorded
+        self.horizon = max(len(recorded), physics.TIME_LIMIT)
+        self.fuel_price = max(settings.fuel_price - 1, 0.0)
+        self._padded = np.pad(recorded, ((0, self.horizon - len(recorded)), (0, 0)))
+        self._prescribed = fixed_actions(rulebook, self._padded)
+        self.bound = bool(rulebook.rules or settings.dead_engine or settings.thrust_limit < 1)
+        self.best: Sortie | None = None
+        self.latest_start = -1  # of all the changes that saved it
+        plan = commands.admit(self._padded[None], self._padded, settings.limits)[0]
+        self.unchanged: Sortie = self._noted(plan, 0, self._play(Lander(self.launch), plan))
+
+    def fly(self, plan: Array) -> Sortie:
+        first = self.first_change(plan)
+        lander = self._play(self.lander_at(first), plan)
+        return self._noted(plan, first, lander)
+
+    def take_over(self, first: int, patience: int) -> Sortie:
+        """Gymnasium's autopilot flies from step `first`, for at most `patience` steps."""
+        plan, (low, high) = self.unchanged.plan.copy(), self.settings.limits
+
+        def pilot(step: int, observation: NDArray) -> Array:
+            wanted = autopilot(step, observation)
+            for part in range(2):
+                plan[step, part] = commands.admitted(
+                    part, wanted[part], self._padded[step, part], low[part], high[part]
+                )
+            return plan[step]
+
+        lander = self.lander_at(first).follow(self._obeying(pilot), min(first + patience, self.horizon))
+        return self._noted(plan, first, lander)
+
+    def lander_at(self, step: int) -> Lander:
+        return Lander(self.launch).skip(self.unchanged.flight.actions[:step])
+
+    def first_change(self, plan: Array) -> int:
+        changed = np.flatnonzero((plan != self.unchanged.plan).any(axis=1))
+        return int(changed.min(initial=self.unchanged.flight.steps - 1))
+
+    def share_saved_under_other_noise(self, sortie: Sortie, flights: int) -> float:
+        """The same commands, with new engine noise from the first change on."""
+        first, rng = self.first_change(sortie.plan), np.random.default_rng(1)
+        snapshot, noise = self.lander_at(first).snapshot(), self.launch.noise.copy()
+        lander, before, saved = Lander(replace(self.launch, noise=noise)), sortie.flight.between(0, first), 0
+        for _ in range(flights):
+            noise[:] = rng.uniform(-1, 1, noise.shape)
+            saved += self.saves(before.then(self._play(lander.restore(snapshot), sortie.plan).flight()))
+        return saved / flights
+
+    def saves(self, flight: Flight) -> bool:
+        softest = self.settings.touchdown_speed or np.inf
+        return flight.ending == "landed" and (flight.touchdown_speed or 0) <= softest
+
+    def _play(self, lander: Lander, plan: Array) -> Lander:
+        if not self.rulebook.rules:
+            return lander.play(plan[lander.step :])
+        return lander.follow(self._obeying(lambda step, _: plan[step]), self.horizon)
+
+    def _obeying(self, pilot: Pilot) -> Pilot:
+        def act(step: int, observation: NDArray) -> NDArray:
+            seen = observation[None].astype(np.float64)
+            rule = self.rulebook.first_holding(seen)[0]
+            if rule < 0:
+                return np.asarray(pilot(step, observation))
+            if (table := self._prescribed[rule]) is not None:
+                return table[step]
+            assert self.rulebook.agent is not None
+            return self.rulebook.agent(seen)[0]
+
+        return act if self.rulebook.rules else pilot
+
+    def _noted(self, plan: Array, start: int, lander: Lander) -> Sortie:
+        flight = self.unchanged.flight.between(0, start).then(lander.flight()) if start else lander.flight()
+        cost = commands.distance(flight.actions, self.recorded) + self.fuel_price * flight.fuel
+        sortie = Sortie(plan, flight, self.saves(flight), cost)
+        if sortie.saved:
+            self.best = min(self.best or sortie, sortie, key=lambda other: other.cost)
+            self.latest_start = max(self.latest_start, start)
+        return sortie
