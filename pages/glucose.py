@@ -26,6 +26,7 @@ FORMATS = (
     "Dexcom Clarity, LibreView, CareLink, Tidepool, Glooko, Nightscout, simglucose's results or any table. "
     "Drop a person's sensor and pump files together."
 )
+SCROLL_TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 
 open_page()
 st.html(Path(stories.__file__).with_name("page.css"))
@@ -59,13 +60,15 @@ def what_if() -> None:
     window_picker(visit, visit.world(), explanation.window, explanation.question)
     if has_what_if(explanation):
         answer.details(explanation, unit)
-        further(visit, visit.world(), explanation, policy, unit)
     take_away(visit, visit.world(), explanation, unit)
+    if has_what_if(explanation):
+        further(visit, visit.world(), explanation, policy, unit)
 
 
 if presenting:
     answer.headline(explanation := explained(), unit)
-    answer.both_arms(explanation, unit, height=470)
+    answer.both_arms(explanation, unit, height=440)
+    st.caption(NO_ADVICE)
     st.stop()
 
 with st.container(key="desk"):
@@ -81,3 +84,5 @@ with st.container(key="desk"):
         if tab.open:
             with tab:
                 panels[name]()
+if st.session_state.pop(key("scroll"), False):
+    st.html(SCROLL_TO_TOP, unsafe_allow_javascript=True)

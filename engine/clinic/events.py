@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, hour_of_day
-from otherwise.engine.clinic.windows import gains_in, window_at
-from otherwise.engine.counterfactual.survey import best_window
+from otherwise.engine.clinic.windows import gains_in, is_long, window_at
 from otherwise.engine.episode import GlucoseEpisode
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.settings import symmetric
@@ -17,6 +16,7 @@ from otherwise.engine.worlds.glucose.world import GlucoseWorld
 
 SHORTEST_MIN = 15  # of an event, and of the recovery that ends one
 MOST_RANKED = 30  # of each kind; a long recording's mildest events are listed after them
+CAUSE_FAVOUR = 1.25  # a window at the meal or bolus explains more than one that gains a little more
 PARTS_OF_DAY = ("at night", "in the morning", "in the afternoon", "in the evening")
 
 Kind = Literal["low", "high"]
@@ -71,25 +71,25 @@ def judge(world: GlucoseWorld, event: Event) -> Event:
     cause, reach_h = (chart.bolus_u, 5) if event.kind == "low" else (chart.carbs_g, 3)
     first = max(event.start - reach_h * hour, 0)
     starts = [event.start - hour] + [event.start - 2 * hour] * (event.kind == "low")
+    favour = [1.0] * len(starts)
     if (before := cause[first : event.start + 1]).any():
-        starts.insert(0, first + int(before.argmax()) - hour // 4)
+        starts, favour = [first + int(before.argmax()) - hour // 4, *starts], [CAUSE_FAVOUR, *favour]
     strip = gains_in(world, [window_at(world, start) for start in starts])
-    window = best_window(strip)
-    return replace(event, window=window, gain=float(strip.gains[strip.windows.index(window)]))
+    best = int(np.nan_to_num(strip.gains * favour, nan=-1).argmax())
+    return replace(event, window=strip.windows[best], gain=float(strip.gains[best]))
 
 
 def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
-    """The time in range, and what goes wrong on the most days."""
+    """The time in range, and the part of the day that holds most of the highs, and most of the lows."""
     if (read := figures(episode.sensor_mgdl)) is None:
         return "These files hold no sensor readings. Add the sensor's export."
-    days = len(dates(episode.times[~np.isnan(episode.sensor_mgdl)]))
-    phrases = []
-    for kind in ("low", "high"):
-        times = episode.times[[event.start for event in found if event.kind == kind]]
-        parts = (hour_of_day(times) // 6).astype(int)
-        counts = [len(dates(times[parts == part])) for part in range(len(PARTS_OF_DAY))]
-        if most := max(counts):
-            when = PARTS_OF_DAY[counts.index(most)]
-            phrases.append(f"{kind}s start most often {when} ({most} of {days} day{'s' * (days > 1)})")
-    told = "; ".join(phrases) or "no low or high lasts 15 minutes"
+    days, phrases = len(dates(episode.times[~np.isnan(episode.sensor_mgdl)])), []
+    for kind in ("high", "low"):
+        if spans := [episode.times[event.start : event.stop] for event in found if event.kind == kind]:
+            times = np.concatenate(spans)
+            parts = (hour_of_day(times) // 6).astype(int)
+            part = np.bincount(parts).argmax()
+            often = f" ({len(dates(times[parts == part]))} of {days} days)" * is_long(episode)
+            phrases.append(f"{kind}s mostly {PARTS_OF_DAY[part]}{often}")
+    told = ", ".join(phrases) or "no low or high lasts 15 minutes"
     return f"{read.percents[2]:.0f}% in range. {told[0].upper()}{told[1:]}."

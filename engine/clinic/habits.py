@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.clinic.consensus import LOW_MGDL, VERY_LOW_MGDL, Times, dates, figures
+from otherwise.engine.clinic.consensus import LOW_MGDL, VERY_LOW_MGDL, Times, figures
 from otherwise.engine.clinic.tables import percent
 from otherwise.engine.episode import Array
 from otherwise.engine.errors import Unanswerable
@@ -64,14 +64,13 @@ class Trial:
     after_mgdl: Array
 
     @property
-    def searched_gain(self) -> float:
-        return float(self.gains[~self.left_out].sum())
+    def helpful(self) -> bool:
+        gains = self.gains[~self.left_out]
+        return bool(len(gains) >= FEWEST_DAYS and gains.mean() >= LEAST_GAIN)
 
     @property
-    def eligible(self) -> bool:
-        searched = ~self.left_out
-        enough = searched.sum() >= FEWEST_DAYS and self.gains[searched].mean() >= LEAST_GAIN
-        return bool(enough and np.all(self.low_min[searched].sum(axis=0) <= 0))
+    def searched_low_min(self) -> float:
+        return float(self.low_min[~self.left_out].sum(axis=0).max())
 
     @property
     def holds(self) -> bool:
@@ -104,18 +103,36 @@ class Trial:
         )
 
 
-def habits(world: GlucoseWorld, progress: Callable[[float], None] = lambda _: None) -> list[Trial]:
-    """Best first: for each meal and basal segment, the best habit that adds no time low where searched."""
+@dataclass(frozen=True)
+class Habits:
+    safe: tuple[
+        Trial, ...
+    ]  # best first: of each meal and segment, the best that adds no time low where searched
+    refused: Trial | None  # one that gains more than any of them, but may add time low
+
+
+def habits(world: GlucoseWorld, progress: Callable[[float], None] = lambda _: None) -> Habits:
     if world.patient is None:
         raise Unanswerable(world.obstacle)
-    if len(dates(world.episode.times)) <= FEWEST_DAYS:
-        raise Unanswerable(f"Habits need more than {FEWEST_DAYS} days. Open a longer recording.")
-    slots, best = list(_slots(world)), []
+    slots, safe, strongest, most_days = list(_slots(world)), [], [], 0
     for number, (rows, candidates) in enumerate(slots):
         progress(number / len(slots))
-        eligible = [trial for trial in _replay(world, rows, candidates) if trial.eligible]
-        best += sorted(eligible, key=lambda trial: -trial.searched_gain)[:1]
-    return sorted(best, key=lambda trial: -trial.searched_gain)
+        trials = _replay(world, rows, candidates)
+        most_days = max([most_days, *((~trial.left_out).sum() for trial in trials)])
+        helpful = sorted((trial for trial in trials if trial.helpful), key=_loss)
+        safe += [trial for trial in helpful if trial.searched_low_min <= 0][:1]
+        strongest += helpful[:1]
+    if most_days < FEWEST_DAYS:
+        raise Unanswerable(
+            f"Habits need {FEWEST_DAYS + 1} days or more with readings, and with a pump's basal or with "
+            "boluses beside logged meals."
+        )
+    best = min(strongest, key=_loss, default=None)
+    return Habits(tuple(sorted(safe, key=_loss)), None if best in safe else best)
+
+
+def _loss(trial: Trial) -> float:
+    return -trial.gains[~trial.left_out].sum()
 
 
 def _slots(world: GlucoseWorld) -> Iterator[tuple[Rows, list[Habit]]]:

@@ -25,14 +25,16 @@ MISCOUNT = 0.2  # the standard deviation of a meal's logarithm
 class Hindsight:
     draws: int
     helps: int
-    safe: int  # the low guard holds
+    safe: int  # no new or deeper low
+    guarded: int  # nor for a twin's band, or at the sensitivity of the pump's setting or the 1800 rule
 
     @property
     def sentence(self) -> str:
+        cautious = f" If insulin acts as strongly as the low guard assumes, in {self.guarded}."
         return (
-            f"With meals miscounted by about {MISCOUNT:.0%} and other sensor noise, the answer still "
-            f"helps in {self.helps} of {self.draws} replays, and causes no new or deeper low in {self.safe}."
-        )
+            f"With meals miscounted by about {MISCOUNT:.0%} and other sensor noise, the answer still helps "
+            f"in {self.helps} of {self.draws} replays, and causes no new or deeper low in {self.safe}."
+        ) + cautious * (self.guarded < self.safe)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +69,16 @@ def hindsight(
     plan = np.where(ruled, logged.course.doses, explanation.answer.tail["actions"])[
         None, : logged.steps, None
     ]
-    helps = safe = 0
+    counts = np.zeros(3, int)
     for seed in range(draws):
         meals = world.chart.carbs_g[window[0] : logged.course.stop]
         meals = meals * rng.lognormal(0, miscount, len(meals))
         chart = _retold(logged, meals, noise * sensor_noise(len(meals) + 1, world.chart.step_min, seed))
         course = Course(chart, cast(Patient, _Eater(logged.course.patient, meals)), window, settings)
-        replayed = Dynamics(GlucoseScene(course, logged.steps, np.inf), rulebook).play(plan, exact=True)
-        helps += int(replayed.gain[0] > 0)
-        safe += int(replayed.margin[0] >= 0)
-    return Hindsight(draws, helps, safe)
+        scene = GlucoseScene(course, logged.steps, np.inf)
+        replayed = Dynamics(scene, rulebook).play(plan, exact=True)
+        counts += replayed.gain[0] > 0, np.all(replayed.trace.glucose >= scene.floor), replayed.margin[0] >= 0
+    return Hindsight(draws, *counts.tolist())
 
 
 def _retold(logged: GlucoseScene, meals_g: Array, noise_mgdl: Array) -> Chart:

@@ -1,11 +1,13 @@
 """The user's own what-if: boluses, meals and basal, changed one at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
+from otherwise.engine.clinic.sides import glucose_episode
 from otherwise.engine.episode import GlucoseEpisode
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
@@ -37,8 +39,8 @@ def changed_episode(episode: GlucoseEpisode, changes: Sequence[Change]) -> Gluco
     series = {name: getattr(episode, name).copy() for name in SERIES.values()}
     for change in changes:
         values = series[SERIES[change.kind]]
-        if not 0 <= change.step <= episode.steps - change.steps:
-            raise InputError(f"The {change.kind} would run past the end of the recording.")
+        if not all(0 <= step <= episode.steps - change.steps for step in (change.step, change.replaces or 0)):
+            raise InputError(f"The {change.kind} lies outside the recording.")
         if change.replaces is not None:
             values[change.replaces] = 0
         beside = 0 if change.kind == "basal" else np.nan_to_num(values[change.step])
@@ -59,9 +61,8 @@ def own_what_if(
     edits, answer = _edits(world, changed, replayed.window), replayed.answer
     told, effect = "; ".join(edit["text"] for edit in edits), answer.summary.partition(": ")[2]
     summary = f"{told[0].upper()}{told[1:]}: {effect}" if told and effect else ""
-    return replace(
-        replayed, answer=replace(answer, summary=summary, details={**answer.details, "edits": edits})
-    )
+    details = {**answer.details, "edits": edits, "changes": [asdict(change) for change in changes]}
+    return replace(replayed, answer=replace(answer, summary=summary, details=details))
 
 
 def _edits(world: GlucoseWorld, changed: GlucoseEpisode, window: Window) -> list[dict[str, Any]]:
@@ -91,3 +92,13 @@ def _edits(world: GlucoseWorld, changed: GlucoseEpisode, window: Window) -> list
         text = words.edit(scene, TempBasal(first - start, last - start, rate))
         edits.append({"kind": "temp_basal", "start": first, "stop": last, "u_per_h": rate, "text": text})
     return sorted(edits, key=lambda edit: edit.get("step", edit.get("start")))
+
+
+def saved_changes(explanation: Explanation) -> list[Change]:
+    """The changes behind a saved what-if of the user's own; none for any other explanation."""
+    try:
+        changes = TypeAdapter(list[Change]).validate_python(explanation.answer.details.get("changes", []))
+    except ValidationError:
+        raise InputError("The saved what-if is damaged: its changes cannot be read.") from None
+    changed_episode(glucose_episode(explanation), changes)
+    return changes

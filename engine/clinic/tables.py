@@ -1,6 +1,7 @@
 """Figures as tables of text, the same on the page and on paper, and an answer as CSV."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from otherwise.engine.clinic.consensus import RANGES, Figures, dates, figures, spelled
 from otherwise.engine.clinic.sides import Side, sides
 from otherwise.engine.clinic.units import MGDL, Unit
-from otherwise.engine.episode import GlucoseEpisode
+from otherwise.engine.episode import GlucoseEpisode, Receipt
 from otherwise.engine.explanation import Explanation
 
 Table = Mapping[str, Mapping[str, str]]  # row -> column -> text
@@ -46,6 +47,14 @@ def consensus_table(episode: GlucoseEpisode, unit: Unit) -> Table:
         "GRI": {"": f"{read.gri:.0f}"},
         "Sensor worn": row(100 * read.coverage, "70% or more", read.coverage >= 0.7),
     }
+
+
+def restated(receipt: Receipt, unit: Unit) -> Receipt:
+    totals = dict(receipt.totals)
+    mean = {"Mean glucose": unit.text(totals.pop("mean_glucose_mgdl", None) or np.nan)}
+    return replace(
+        receipt, totals=totals, facts=mean | {k: unit.restate(v) for k, v in receipt.facts.items()}
+    )
 
 
 def outcome(read: Figures | None, unit: Unit) -> dict[str, str]:

@@ -26,6 +26,7 @@ from otherwise.engine.figures.glucose_axes import (
     line,
     shown,
     tint,
+    unit_label,
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, ORIGINAL, OWN, RULED, WINDOW
 from otherwise.engine.question import Window
@@ -70,8 +71,10 @@ def comparison_figure(
         panels = [[ghost, *changed]]
 
     layers, settings = [recorded, *changed], Settings(**explanation.question.settings)
-    layout = LAYOUT | _rows(layers, unit) | {"height": height, "shapes": [], "annotations": []}
-    layout["margin"] = {"l": 62, "r": 6, "t": 26, "b": 46}
+    layout = (
+        LAYOUT | _rows(layers, unit) | {"height": height, "shapes": [], "annotations": [unit_label(unit)]}
+    )
+    layout["margin"] = {"l": 54, "r": 16, "t": 26, "b": 46}
     layout["legend"] = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
     layout["legend"] |= {"itemclick": False, "itemdoubleclick": False}
     width, traces = (1 - GAP * (len(panels) - 1)) / len(panels), []

@@ -11,6 +11,7 @@ from otherwise.engine.episode import Array
 Spec = dict[str, Any]
 
 TARGET = "rgba(46, 160, 100, 0.14)"
+TARGET_EDGE = "#2ea064"
 GRID = "rgba(128, 134, 145, 0.18)"
 MEAL = "#b9770e"
 BARE: Spec = {"fixedrange": True, "showgrid": False, "zeroline": False}
@@ -32,6 +33,10 @@ def label(text: str, x: float, y: float, anchor: str = "left", **more: Any) -> S
     return place | {"text": text, "showarrow": False} | more
 
 
+def unit_label(unit: Unit) -> Spec:
+    return label(unit.name, 0, 1, "right", xshift=-4, yshift=3)
+
+
 def glucose_axis(unit: Unit, lowest_mgdl: float, highest_mgdl: float) -> Spec:
     bottom, top = min(lowest_mgdl - 8, 45), max(np.ceil((highest_mgdl + 8) / 50) * 50, 250)
     higher = [250, 350, 450, 550] if unit == MGDL else unit.mgdl * np.array([13.9, 20, 25, 30])
@@ -41,7 +46,6 @@ def glucose_axis(unit: Unit, lowest_mgdl: float, highest_mgdl: float) -> Spec:
             "range": [bottom / unit.mgdl, (top + 1) / unit.mgdl],
             "tickvals": [tick / unit.mgdl for tick in ticks],
             "ticktext": [unit.number(tick) for tick in ticks],
-            "title": {"text": unit.name, "standoff": 6},
             "hoverformat": f".{unit.decimals}f",
         }
         | BARE

@@ -22,6 +22,7 @@ from otherwise.engine.explanation import Strip
 from otherwise.engine.figures.glucose_axes import (
     BARE,
     TARGET,
+    TARGET_EDGE,
     Spec,
     band,
     box,
@@ -32,11 +33,12 @@ from otherwise.engine.figures.glucose_axes import (
     line,
     shown,
     tint,
+    unit_label,
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, DANGER, LAYOUT, ORIGINAL, RULED
 from otherwise.engine.question import Window
 
-MARGIN = {"l": 52, "r": 18, "t": 28, "b": 28}
+MARGIN = {"l": 54, "r": 18, "t": 28, "b": 28}
 CELL_WIDTH, CELL_HEIGHT, CELL_TOP_MGDL = 0.96, 0.72, 400
 WEEK_PX = 84
 
@@ -52,11 +54,11 @@ def profile_figure(
     everything = np.append(list(profiles.values()), 100)
     layout = LAYOUT | {
         "height": height,
-        "margin": MARGIN | {"t": 28 if after_mgdl is not None else 8, "b": 52},
+        "margin": MARGIN | {"t": 24, "b": 48},
     }
     layout |= {"yaxis": glucose_axis(unit, np.nanmin(everything), np.nanmax(everything))}
     layout |= {"legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}}
-    layout |= {"shapes": [], "annotations": [], "hovermode": "x", "showlegend": True}
+    layout |= {"shapes": [], "annotations": [unit_label(unit)], "hovermode": "x", "showlegend": True}
     traces: list[Spec] = []
     for number, (name, curves) in enumerate(profiles.items()):
         last, suffix = number == len(profiles) - 1, "2" * number
@@ -72,8 +74,12 @@ def profile_figure(
             "25–75%": band(PROFILE_HOURS, p25, p75, tint(colour, 0.32)),
             "Median": line(PROFILE_HOURS, median, colour, 3, hovertemplate="median %{y}<extra></extra>"),
         }
+        for limit in unit.of(np.array([70, 180])):
+            traces.append(line(PROFILE_HOURS[[0, -1]], np.full(2, limit), TARGET_EDGE, 1, xaxis=f"x{suffix}"))
         if number:
-            parts["Median as recorded"] = line(PROFILE_HOURS, traces[2]["y"], ORIGINAL, 1.8, "dot")
+            parts["Median as recorded"] = line(
+                PROFILE_HOURS, unit.of(profiles["As recorded"][2]), ORIGINAL, 1.8, "dot"
+            )
         traces += [
             (shown(part, title) if last else part) | {"xaxis": f"x{suffix}"} for title, part in parts.items()
         ]
@@ -185,6 +191,7 @@ def readings_figure(
     layout = {
         "xaxis": clock_axis(span[0], episode.times[rows], episode.step_min, 12),
         "yaxis": glucose_axis(unit, np.nanmin(extremes), np.nanmax(extremes)),
+        "annotations": [unit_label(unit)],
         "shapes": [box(span, (70 / unit.mgdl, 180 / unit.mgdl), TARGET)],
     }
     return go.Figure(

@@ -59,10 +59,12 @@ def to_svg(figure: go.Figure, description: str) -> Markup:
             _text(svg, text, *((at, bottom + 14, "middle") if name[0] == "x" else (left - 5, at, "end")))
             if axis.showgrid:
                 SubElement(svg, "path", d=f"M{left} {at:.1f}H{right}", stroke=GRID)
-    _text(svg, layout.yaxis.title.text, left - 5, layout.margin.t - 14, "end")
     for note in layout.annotations:
-        title = _text(svg, re.sub("</?b>", "", note.text), scale("paper", "x")(note.x), layout.margin.t - 14)
-        title.attrib |= {"font-weight": "600", "font-size": "14"}
+        place = scale("paper", "x")(note.x) + (note.xshift or 0), layout.margin.t - 14
+        title = _text(
+            svg, re.sub("</?b>", "", note.text), *place, "end" if note.xanchor == "right" else "start"
+        )
+        title.attrib |= {"font-weight": "600", "font-size": "14"} if "<b>" in note.text else {}
 
     legend_x = left
     for trace in figure.data:
@@ -79,7 +81,7 @@ def to_svg(figure: go.Figure, description: str) -> Markup:
                 0,
             )
             _text(svg, trace.name, legend_x + 28, y[0])
-            legend_x += 46 + 6.2 * len(trace.name)
+            legend_x += 48 + 6.8 * len(trace.name)
     return Markup(tostring(svg, encoding="unicode"))
 
 

@@ -1,5 +1,6 @@
 """What every page starts with, and how it shows text that users wrote."""
 
+import re
 import runpy
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +28,8 @@ def open_page() -> None:
 def say(text: str, tone: Tone = "info") -> None:
     """A message that stays plain text, whatever a file or a rule put in it."""
     role = "alert" if tone == "error" else "status"
-    st.html(f'<p class="say {tone}" role="{role}">{escape(text)}</p>')
+    unbroken = re.sub(r"\b\d[\d.]{0,8} (mg/dL|mmol/L|U/h|U|g|h|min)\b", r"<span>\g<0></span>", escape(text))
+    st.html(f'<p class="say {tone}" role="{role}">{unbroken}</p>')
 
 
 @contextmanager

@@ -86,9 +86,8 @@ def loaded(world: str) -> Recording | Explanation:
     return source
 
 
-def show_receipt(receipt: Receipt, restate: Callable[[str], str] = str) -> None:
+def show_receipt(receipt: Receipt) -> None:
     facts = {"Format": receipt.format, **receipt.labelled_totals, **receipt.facts}
-    read = pd.DataFrame({"What": facts.keys(), "Read": map(restate, facts.values())})
-    st.dataframe(read, hide_index=True, height="content")
+    st.dataframe(pd.DataFrame(facts.items(), columns=["What", "Read"]), hide_index=True, height="content")
     if receipt.left_out:
         st.dataframe(pd.DataFrame(receipt.left_out, columns=["Left out", "Why"]), hide_index=True)

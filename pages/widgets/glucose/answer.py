@@ -16,26 +16,30 @@ from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import chart, say, working
 from otherwise.pages.widgets.frontier import frontier_chart, picked
-from otherwise.pages.widgets.glucose.choices import choose, chosen, key, settings_choices
+from otherwise.pages.widgets.glucose.choices import choose, chosen, settings_choices
 from otherwise.pages.widgets.glucose.visit import Visit
 
 
 def answered(visit: Visit, world: GlucoseWorld, question: Question, policy: Policy | None) -> Explanation:
     """A reopened explanation stands as it was saved, until the question changes."""
+
+    def solve() -> Explanation:
+        saved, visit.saved = visit.saved, None
+        return saved or ask(world, question, policy)
+
     with working():
-        explanation = visit.kept(
-            "answer",
-            (question, policy),
-            lambda: st.session_state.pop(key("reopened"), None) or ask(world, question, policy),
-        )
-    return picked(explanation, "glucose")
+        return picked(visit.kept("answer", (question, policy), solve), "glucose")
 
 
 def headline(explanation: Explanation, unit: Unit) -> None:
-    sentence = unit.restate(explanation.summary) or "Nothing changes."
-    say(sentence, "answer" if explanation.found else "plain")
-    if warning := low_warning(explanation):
-        say(unit.restate(warning), "error")
+    warning, better = low_warning(explanation), explanation.found and explanation.gain > 0
+    with st.container(gap="xsmall"):
+        if warning:
+            say(unit.restate(warning), "error")
+        say(
+            unit.restate(explanation.summary) or "Nothing changes.",
+            "answer" if better and not warning else "plain",
+        )
 
 
 def both_arms(explanation: Explanation, unit: Unit, height: int = 355) -> None:
@@ -44,12 +48,13 @@ def both_arms(explanation: Explanation, unit: Unit, height: int = 355) -> None:
 
 def caveats(explanation: Explanation, unit: Unit) -> None:
     """What differs from the plain question, and what the chart takes for granted."""
+    place = st.container(key="caveats")
     if asked := departures(explanation.question.settings):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with place.container(horizontal=True, vertical_alignment="center", wrap=False):
             say(unit.restate(f"Solved with {', '.join(asked.values())}."))
             st.button("Back to the defaults", on_click=choose, kwargs=settings_choices({}), type="tertiary")
     if glucose_episode(explanation).closed_loop and has_what_if(explanation):
-        st.caption(CLOSED_LOOP)
+        place.caption(CLOSED_LOOP)
 
 
 def details(explanation: Explanation, unit: Unit) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from otherwise.engine.clinic.consensus import dates
+from otherwise.engine.clinic.tables import restated
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.clinic.windows import day_span, first_row, is_long
 from otherwise.engine.figures.glucose_days import readings_figure
@@ -20,7 +21,7 @@ def data_panel(visit: Visit, unit: Unit) -> None:
     patient = st.container()
     if visit.receipt:
         st.subheader("Receipt", anchor=False)
-        show_receipt(visit.receipt, unit.restate)
+        show_receipt(restated(visit.receipt, unit))
     with patient:
         world = visit.world()
         if world.patient is None:

@@ -52,7 +52,7 @@ def further(visit: Visit, world: GlucoseWorld, shown: Explanation, policy: Polic
                 replays = visit.kept("hindsight", shown.answer, lambda: hindsight(world, shown))
             say(
                 replays.sentence,
-                "good" if min(replays.helps, replays.safe) >= STURDY * replays.draws else "warning",
+                "good" if min(replays.helps, replays.guarded) >= STURDY * replays.draws else "warning",
             )
 
 

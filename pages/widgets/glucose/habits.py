@@ -3,35 +3,57 @@
 import streamlit as st
 
 from otherwise.engine.clinic.consensus import figures
-from otherwise.engine.clinic.habits import Trial, habits
+from otherwise.engine.clinic.habits import Habits, Trial, habits
 from otherwise.engine.clinic.notes import CLOSED_LOOP
 from otherwise.engine.clinic.tables import outcome, side_by_side
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.figures.glucose_days import habit_figure, profile_figure
 from otherwise.engine.report.templates import parts
+from otherwise.engine.worlds.glucose.words import duration
 from otherwise.pages.widgets.frame import chart, say
 from otherwise.pages.widgets.glucose.visit import Visit
 
 RUNNERS_UP = 3
+TRIED = (
+    "Tried: each meal's carb ratio and bolus timing, and each 4 h of basal. Days whose data carries no "
+    "what-if stay as recorded. The sidebar's rules do not apply here. "
+)
 
 
 def habits_panel(visit: Visit, unit: Unit) -> None:
     world, place = visit.world(), st.empty()
 
-    def search() -> list[Trial]:
+    def search() -> Habits:
         return habits(world, lambda done: place.progress(done, "Replaying each habit on every day"))
 
     try:
-        trials = visit.kept("habits", None, search)
+        found = visit.kept("habits", None, search)
     except Unanswerable as reason:
+        found = None
         say(unit.restate(str(reason)), "plain")
-        return
     place.empty()
-    if not trials:
-        say("No one standing change helps across these days without adding time low.", "plain")
+    if found is None:
         return
-    best = visit.habit = trials[0]
+    if found.safe:
+        visit.habit = found.safe[0]
+        _best(visit, found.safe[0], unit)
+    else:
+        say("No one standing change helps across these days without adding time low.", "plain")
+    if others := found.safe[1 : 1 + RUNNERS_UP]:
+        st.subheader("Next best, each by itself", anchor=False)
+        st.html(
+            parts.edits(
+                [{"text": trial.sentence + " It fails the check." * (not trial.holds)} for trial in others]
+            )
+        )
+    if refused := found.refused:
+        lows = duration(refused.searched_low_min)
+        say(f"Not offered: {refused.habit.text}. It gains more, but may add {lows} of lows.")
+    st.caption(TRIED + CLOSED_LOOP * visit.episode.closed_loop)
+
+
+def _best(visit: Visit, best: Trial, unit: Unit) -> None:
     say(best.sentence, "answer" if best.holds else "plain")
     say(best.check, "good" if best.holds else "warning")
     chart(profile_figure(visit.episode, unit, best.after_mgdl, 300), "profiles")
@@ -41,16 +63,3 @@ def habits_panel(visit: Visit, unit: Unit) -> None:
         chart(habit_figure(best), "days")
     arms = {"Before": best.before_mgdl, "After": best.after_mgdl}
     numbers.html(parts.table(side_by_side({name: outcome(figures(arm), unit) for name, arm in arms.items()})))
-    if others := trials[1 : 1 + RUNNERS_UP]:
-        st.subheader("Next best, each by itself", anchor=False)
-        st.html(
-            parts.edits(
-                [{"text": trial.sentence + " It fails the check." * (not trial.holds)} for trial in others]
-            )
-        )
-    st.caption(
-        "Tried: each meal's carb ratio and bolus timing, and each 4 h of basal. Days whose data "
-        "carries no what-if stay as recorded. The sidebar's rules do not apply here. "
-        + CLOSED_LOOP
-        * visit.episode.closed_loop
-    )

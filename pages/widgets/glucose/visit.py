@@ -10,7 +10,7 @@ import numpy as np
 import streamlit as st
 
 from otherwise.engine.clinic.habits import Trial
-from otherwise.engine.clinic.scenario import Change
+from otherwise.engine.clinic.scenario import Change, saved_changes
 from otherwise.engine.clinic.windows import gains_in, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
 from otherwise.engine.episode import GlucoseEpisode, Receipt, Recording
@@ -18,7 +18,14 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import working
-from otherwise.pages.widgets.glucose.choices import UNCHOSEN, choose, chosen, key, question_choices
+from otherwise.pages.widgets.glucose.choices import (
+    UNCHOSEN,
+    choose,
+    chosen,
+    key,
+    question_choices,
+    settings_choices,
+)
 
 Value = TypeVar("Value")
 
@@ -43,6 +50,7 @@ class Visit:
     changes: list[Change] = field(default_factory=list)  # the user's own, oldest first
     pins: dict[str, Explanation] = field(default_factory=dict)
     habit: Trial | None = None  # once it was looked at, the report holds it
+    saved: Explanation | None = None  # reopened, and still to be shown
     _fitting: Fitting | None = None
     _kept: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
@@ -87,21 +95,31 @@ def open_visit(source: Recording | Explanation, opening_window: Window | None) -
     visits = st.session_state.setdefault(key("visits"), WeakKeyDictionary()).setdefault(source, {})
     if number not in visits:
         visits[number] = Visit(episode, getattr(source, "receipt", None), opening_window)
+        if isinstance(source, Explanation):
+            _reopen(visits[number], source)
     visit = visits[number]
 
     last_visit, last_window = st.session_state.get(key("last"), (None, UNCHOSEN))
     if visit is not last_visit:
         if chosen().window == last_window:  # else a story or an address has just set it
             choose(window=UNCHOSEN)
-        overview = is_long(episode) and chosen().window == UNCHOSEN and isinstance(source, Recording)
+        overview = is_long(episode) and chosen().window == UNCHOSEN
         choose(tab="Overview" if overview or np.isnan(episode.bolus_u).all() else "What if")
-        if isinstance(source, Explanation):
-            choose(last=(visit, source.window), reopened=source)
-            choose(pending=question_choices(source.question) | {"window": source.window})
-            st.rerun()
     choose(last=(visit, chosen().window))
     return visit
 
 
+def _reopen(visit: Visit, saved: Explanation) -> None:
+    """Runs the page again, with the sidebar set as it was for the saved question."""
+    visit.changes = saved_changes(saved)
+    if visit.changes:
+        pending = settings_choices(dict(saved.question.settings)) | {"tab": "Your own"}
+    else:
+        visit.saved = replace(saved)  # a copy, or the visit would keep its own key alive
+        pending = question_choices(saved.question) | {"tab": "What if"}
+    choose(last=(visit, saved.window), pending=pending | {"window": saved.window})
+    st.rerun()
+
+
 def go_to(window: Window | None) -> None:
-    choose(window=window or UNCHOSEN, tab="What if")
+    choose(window=window or UNCHOSEN, tab="What if", scroll=True)
