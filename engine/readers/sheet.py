@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections import Counter
@@ -143,36 +144,34 @@ def _words(row: Sequence[str]) -> int:
 def _workbook(file: File) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    room, sheets = limits.CELLS // 4, []
     try:
-        if sum(_areas(file)) > limits.CELLS // 4:
+        archive = zipfile.ZipFile(io.BytesIO(file.content))
+        if any(_too_wide(archive.read(member), room) for member in archive.namelist()):
             raise _too_large(file.name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-        return [
-            sheet_of(
-                f"{file.name}, sheet {title}" if len(book.sheet_names) > 1 else file.name,
-                (
-                    (line, [str(cell) for cell in row])
-                    for line, row in enumerate(
-                        book.get_sheet_by_name(title, load_merged_cells=False).to_python(False), 1
-                    )
-                ),
-            )
-            for title in book.sheet_names
-        ]
+        for title in book.sheet_names:
+            cells = book.get_sheet_by_name(title, load_merged_cells=False)
+            room -= math.prod(last + 1 for last in cells.end or ())
+            if room < 0:
+                raise _too_large(file.name)
+            name = f"{file.name}, sheet {title}" if len(book.sheet_names) > 1 else file.name
+            rows = (list(map(str, row)) for row in cells.to_python(skip_empty_area=False))
+            sheets.append(sheet_of(name, enumerate(rows, 1)))
     except InputError:
         raise
     except (CalamineError, *DAMAGE) as error:
         raise InputError(f"{file.name}: the workbook is damaged or locked.") from error
+    return sheets
 
 
-def _areas(file: File) -> Iterator[int]:
-    """Rows times columns of each sheet. The workbook library sets aside memory for all, filled or not."""
-    archive = zipfile.ZipFile(io.BytesIO(file.content))
-    for member in archive.namelist():
-        xml = archive.read(member)
-        letters = max(set(re.findall(rb' r="([A-Z]+)', xml)), key=lambda name: (len(name), name), default=b"")
-        columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1][:4]))
-        yield columns * max(map(int, set(re.findall(rb' r="[A-Z]+(\d{1,12})', xml))), default=0)
+def _too_wide(xml: bytes, room: int) -> bool:
+    """The workbook library sets aside memory for every cell up to the farthest, filled or not."""
+    if not re.search(rb' r="(?:[D-Z][A-Z]|[A-Z]{3}|[A-Z][A-Z]?[0-9]{6})', xml):
+        return False  # all within CZ99999
+    letters = max(set(re.findall(rb' r="([A-Z]{1,4})', xml)), key=lambda name: (len(name), name))
+    columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+    return columns * max(map(int, set(re.findall(rb' r="[A-Z]+([0-9]{1,12})', xml))), default=0) > room
 
 
 def _too_large(name: str) -> InputError:

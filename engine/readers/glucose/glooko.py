@@ -53,7 +53,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
 def _table(sheet: Sheet) -> Table | None:
     above_data = list(takewhile(lambda row: not row[0][:1].isdigit(), map(sheet.row, range(len(sheet.top)))))
     if any(":" in row[0] and re.fullmatch(TITLE, cell) for row in above_data[:-1] for cell in row[1:3]):
-        return table_under(sheet, len(above_data) - 1)
+        return table_under(sheet, max(number for number, row in enumerate(above_data) if row[0]))
     return find_table(sheet, "timestamp|zeitstempel", OWN_COLUMNS, "serialnumber|seriennummer")
 
 

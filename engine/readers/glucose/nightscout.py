@@ -71,8 +71,9 @@ def read_json(records: Records) -> Log | None:
 def _without_header(sheet: Sheet) -> Table | None:
     """The API's own CSV: a date, the same in Unix milliseconds, the reading."""
     top = sheet[:TOP_ROWS]
-    data = (top.column(0).str.match(r"\d") & to_numbers(top.column(1)).between(1e12, 4e12)).to_numpy()
-    if not data.any() or any(sum(map(bool, keys)) >= 3 for keys in sheet.top[: data.argmax()][-1:]):
+    data = top.column(0).str.match(r"\d.*\d:\d\d").to_numpy()
+    has_header = data.any() and any(sum(map(bool, keys)) >= 3 for keys in sheet.top[: data.argmax()][-1:])
+    if has_header or not to_numbers(top.column(1))[data].between(1e12, 4e12).any():
         return None
     return Table(HEADLESS, sheet[data.argmax() :], [key(name) for name in HEADLESS])
 
