@@ -39,6 +39,11 @@ def long_anneal(world, window) -> float:
     return trials.gain[trials.distance <= BUDGET].max()
 
 
+def restless(step: int, observation: np.ndarray):
+    """Lands, and never lets the lander rest: the dearest flight to replay."""
+    return (0, 0.6 * (-1) ** (step // 3)) if observation[6:].all() else autopilot(step, observation)
+
+
 def cpu_seconds(world, window) -> float:
     start = time.process_time()
     explain(world, window)
@@ -57,8 +62,7 @@ def main(
         for case in few
     ]
     policy_gain, refined_gain, reference_gain = np.sum(within, axis=0)
-    # This pilot touches down early and never lets the lander rest, which is the dearest flight to replay.
-    long = open_world(fly(flawed(autopilot, "shaky", np.random.default_rng(3)), 5))
+    long = open_world(fly(restless, 5))
     assert long.steps == 1000
     figures = {
         "windows": count,

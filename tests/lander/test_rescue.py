@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from benchmarks.rescue import crashes, distance, lands, take_over
+from otherwise.engine import InputError, load, reopen, rescue, save, verify
+from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.lander.physics import throttles
+from otherwise.engine.worlds.lander.replay import replay
+
+
+@pytest.fixture(scope="module")
+def rescued(sample):
+    return rescue(sample("crash"))
+
+
+def test_a_crash_lands_in_gymnasium_for_less_than_the_autopilot_takes(rescued):
+    episode, actions = rescued.episode, rescued.counterfactual["actions"]
+    step, theirs = take_over(episode)
+    assert rescued.found and lands(episode, actions)
+    assert rescued.distance == pytest.approx(distance(episode, actions))
+    assert rescued.distance < 0.6 * theirs
+    assert step <= rescued.answer.details["point_of_no_return"] < episode.steps
+
+
+def test_a_rescue_is_saved_verified_and_drawn(rescued, tmp_path):
+    save(rescued, tmp_path / "rescue.json")
+    reopened = reopen(tmp_path / "rescue.json")
+    assert verify(reopened) < 1e-9
+    drawn = replay(reopened)
+    assert (drawn.original.ending, drawn.counterfactual.ending, drawn.warning) == ("crashed", "landed", None)
+    assert sum(drawn.gain_split.values()) == pytest.approx(rescued.gain)
+
+
+def test_a_rescue_obeys_rules_and_limits(sample):
+    world = sample("crash")
+    explanation = rescue(world, ["y > 0.9 -> recorded", "y < 0.05 and vy > -0.05 -> 0, 0"], thrust_limit=0.9)
+    arm = explanation.counterfactual
+    assert explanation.found and lands(world.episode, arm["actions"])
+    y, vy = arm["observations"][:, [1, 3]].T
+    high, settled = np.flatnonzero(y > 0.9), (y < 0.05) & (vy > -0.05)
+    np.testing.assert_array_equal(arm["actions"][high], world.episode.actions[high])
+    assert settled.any() and not arm["actions"][settled].any()
+    assert throttles(arm["actions"][y <= 0.9])[:, 0].max() <= 0.9 + 1e-6
+
+
+def test_a_hard_landing_is_softened(sample):
+    explanation = rescue(sample("hard-landing"), touchdown_speed=0.15)
+    speeds = explanation.answer.details["touchdown_speed"]
+    assert speeds["counterfactual"] <= 0.15 < speeds["original"]
+    assert lands(explanation.episode, explanation.counterfactual["actions"])
+
+
+def test_another_pilots_crash_is_saved():
+    episode = next(crashes(1, seed=5))
+    assert lands(episode, rescue(episode).counterfactual["actions"])
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "reason"),
+    [("hard-landing", [], "already"), ("crash", ["y > -9 -> recorded"], "No rescue")],
+)
+def test_no_rescue_has_a_reason_and_no_change(sample, name, rules, reason):
+    explanation = rescue(sample(name), rules)
+    assert reason in explanation.reason and explanation.distance == 0
+    np.testing.assert_array_equal(explanation.counterfactual["actions"], explanation.original["actions"])
+
+
+def test_progress_can_cancel(sample):
+    def cancel(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        rescue(sample("crash"), progress=cancel)
+
+
+def test_only_a_lander_can_be_rescued():
+    with pytest.raises(InputError, match="is no lander flight"):
+        rescue(load(ASSETS / "samples" / "glucose" / "missed-bolus.csv"))

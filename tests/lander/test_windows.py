@@ -1,0 +1,130 @@
+"""Answers in a window: in the air, at the ground, and under other settings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from otherwise.engine import InputError, explain, open_world, override, verify
+from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.worlds.lander.physics import HULL_M, throttles
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.replay import replay
+
+
+def assert_true_to(stock, explanation, **world):
+    """Every point of the frontier, against Gymnasium."""
+    start, stop = explanation.window
+    seed = explanation.episode.seed
+    before = stock(seed, explanation.original["actions"], **world)[1][start:stop].sum()
+    for point in range(len(explanation.frontier)):
+        shown = explanation.choose(point)
+        observations, rewards = stock(seed, shown.counterfactual["actions"], **world)
+        np.testing.assert_array_equal(shown.counterfactual["observations"], observations)
+        assert shown.gain == pytest.approx(rewards[start:].sum() - before)
+        assert sum(shown.answer.details["gain_split"].values()) == pytest.approx(shown.gain)
+
+
+@pytest.mark.parametrize(
+    ("name", "window"), [("crash", (50, 70)), ("hard-landing", (75, 95)), ("crash", (100, 120))]
+)
+def test_answers_are_true_in_the_air_at_touchdown_and_at_the_end(sample, stock, name, window):
+    explanation = explain(sample(name), window)
+    assert explanation.found and explanation.gain > 1
+    assert_true_to(stock, explanation)
+
+
+def test_a_change_between_two_off_commands_is_never_an_answer(sample):
+    explanation = explain(sample("ppo-agent"), (30, 50))
+    recorded = explanation.original["actions"][30:]
+    for point in explanation.frontier:
+        changed = point.tail["actions"] != recorded
+        assert changed.any()
+        assert (throttles(point.tail["actions"]) != throttles(recorded))[changed].all()
+
+
+def test_commands_recorded_beyond_their_range_are_kept(sample):
+    episode = sample("crash").episode
+    world = open_world(
+        replace(episode, actions=np.where(np.abs(episode.actions) == 1, 3, 1) * episode.actions)
+    )
+    scene = world.scene((0, 100))
+    assert world.record.exact and np.abs(scene.recorded).max() == 3
+    np.testing.assert_array_equal(scene.admit(scene.recorded[None])[0], scene.recorded)
+
+
+def test_a_rules_value_is_applied_as_written(sample):
+    explanation = explain(sample("hard-landing"), (10, 30), "y > 0 -> -0.3, 0.2")
+    assert explanation.counterfactual["actions"][10:].tolist() == [[-0.3, 0.2]] * 20
+
+
+@pytest.mark.parametrize("rule", ["y > 0 -> 1", "y > 0 -> 2, 0", "y > 0 -> basal 0, 0", "y > 0 -> 0 u, 0"])
+def test_a_rule_needs_two_commands_in_range(sample, rule):
+    with pytest.raises(InputError, match="main and side"):
+        explain(sample("crash"), (0, 20), rule)
+
+
+def test_a_new_crash_in_the_window_is_unsafe_and_ends_the_arm(sample):
+    explanation = override(sample("hard-landing"), (40, 140), main=0)
+    assert not explanation.answer.safe and "crashes" in explanation.summary
+    rewards = explanation.counterfactual["rewards"]
+    assert rewards[-1] == -100 and len(rewards) < 140
+    assert verify(explanation) < 1e-9
+
+
+def test_a_landing_that_becomes_a_crash_is_told_and_a_pilot_can_resume(sample):
+    explanation = override(sample("wasteful-hover"), (30, 40), side=1)
+    assert explanation.answer.details["becomes_crash"] and "Warning" in explanation.summary
+    assert replay(explanation).counterfactual.lost
+    for pilot in (autopilot, shipped_agent("lander")):
+        resumed = replay(explanation, resume=pilot)
+        assert resumed.warning is None and resumed.counterfactual.ending.startswith("landed")
+
+
+def test_a_crashed_hull_is_drawn_on_the_terrain(sample):
+    drawn = replay(override(sample("crash"), (0, 1)))
+    x, y, angle = drawn.original.poses[-1, 0]
+    corners = complex(x, y) + HULL_M @ [1, 1j] * np.exp(1j * angle)
+    assert np.min(corners.imag - np.interp(corners.real, *drawn.terrain_m.T)) == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("settings", "world"),
+    [
+        ({"gravity": -6}, {"gravity": -6}),
+        ({"wind_power": 9}, {"enable_wind": True, "wind_power": 9, "turbulence_power": 0}),
+    ],
+)
+def test_another_world_is_gymnasiums(sample, stock, settings, world):
+    explanation = explain(sample("hard-landing"), (20, 40), **settings)
+    assert explanation.found and verify(explanation) < 1e-9
+    assert_true_to(stock, explanation, **world)
+
+
+def test_an_action_taken_away_is_not_used(sample):
+    world = sample("hard-landing")
+    free, bound = (
+        explain(world, (5, 25), **limits) for limits in ({}, {"dead_engine": "right", "thrust_limit": 0.7})
+    )
+    assert (throttles(free.frontier[-1].tail["actions"]).max(axis=0) > [0.7, 0]).all()
+    assert bound.found
+    for point in bound.frontier:
+        assert (throttles(point.tail["actions"]).max(axis=0) <= [0.7 + 1e-6, 0]).all()
+
+
+def test_another_goal_is_solved_again(sample):
+    def best(**goal):
+        return explain(sample("crash"), (95, 113), max_distance=6, **goal).answer
+
+    usual = best()
+    assert best(fuel_price=30).details["fuel"]["counterfactual"] < usual.details["fuel"]["counterfactual"]
+    ends = best(touchdown_speed=0.1).tail["observations"][-1], usual.tail["observations"][-1]
+    assert np.hypot(*ends[0][2:4]) < np.hypot(*ends[1][2:4])
+
+
+@pytest.mark.parametrize("window", [(20, 40), (75, 95)])
+def test_few_edits_are_few_steps(sample, window):
+    explanation = explain(sample("hard-landing"), window, max_edits=2)
+    assert explanation.found
+    for point in explanation.frontier:
+        assert (point.tail["actions"] != explanation.original["actions"][window[0] :]).any(axis=1).sum() <= 2
