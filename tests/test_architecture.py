@@ -70,7 +70,8 @@ def test_every_package_is_in_the_distribution():
     ],
 )
 def test_commands_leave_slow_imports_alone(arguments, unneeded):
-    program = f"import sys, otherwise.engine.cli as cli; cli.app({arguments}, standalone_mode=False); print(*sys.modules)"
+    program = f"from otherwise.engine.cli import app; app({arguments}, standalone_mode=False)"
+    program += "; import sys; print(*sys.modules)"
     printed = subprocess.run(
         [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True
     )

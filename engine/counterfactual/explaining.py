@@ -56,8 +56,7 @@ def explain(
 def _explain(world: World, question: Question, rulebook: Rulebook, policy: Policy) -> Explanation:
     strip, window = None, question.window
     if window is None:
-        windows = world.windows(question.within) if question.within else world.windows()
-        strip = survey(world, rulebook, question.max_distance, windows)
+        strip = survey(world, rulebook, question.max_distance, world.windows(question.within))
         window = best_window(strip)
     window = int(window[0]), int(window[1])
     try:

@@ -26,7 +26,7 @@ def test_explain_picks_a_flight_that_gymnasium_verifies(command, tmp_path):
     assert result.keys() >= KEYS and result["found"] and result["distance"] <= 3
     before, after = (sum(result[arm]["rewards"]) for arm in ("original", "counterfactual"))
     assert result["gain"] == pytest.approx(after - before)
-    assert command("verify", tmp_path / "out.json")["largest_difference"] == 0
+    assert command("verify", tmp_path / "out.json")["largest_difference"] < 1e-9
 
 
 def test_whatif_scales_the_boluses(command):

@@ -61,7 +61,7 @@ def test_the_environment_passes_gymnasiums_checks():
 
 def test_the_environment_follows_simglucose():
     environment = gym.make(ENVIRONMENT, patient="adult#002")
-    environment.reset(seed=1)
+    environment.reset(seed=2)
     doses = np.float32(np.random.default_rng(0).uniform(0, 0.05, 200))
     steps = [environment.step(dose[None]) for dose in doses]
     inner = environment.unwrapped

@@ -4,6 +4,7 @@ import numpy as np
 
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.worlds.glucose.cohort import Physiology
+from otherwise.engine.worlds.glucose.edits import delivered
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.sensor import averaged, limits_mgdl, sensor_noise
@@ -17,6 +18,7 @@ def simulate_day(
     patient: Physiology, carbs_g: Array, basal_u_per_h: Array, bolus_u: Array, step_min: int, seed: int
 ) -> GlucoseEpisode:
     """What simglucose records for these inputs and this sensor seed, with meals at their step's start."""
+    basal_u_per_h, bolus_u = delivered(basal_u_per_h / 60) * 60, delivered(bolus_u / step_min) * step_min
     served = np.zeros((len(carbs_g), step_min))
     served[:, 0] = carbs_g
     appearance = digest(served.ravel(), patient.gut, np.zeros(6))[None]

@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from otherwise.engine.episode import Array
+import numpy as np
 
+from otherwise.engine.episode import Array
+from otherwise.engine.worlds.glucose.kernel import PMOL_PER_U
+
+FINEST_U_PER_MIN = 0.05 / PMOL_PER_U
 BOLUS_STEP_U = 0.05
 BASAL_STEP_U_PER_H = 0.05
 BASAL_BLOCK_MIN = 30
@@ -39,3 +43,8 @@ def edited_doses(edits: Iterable[Edit], basal_u_per_h: Array, bolus_u: Array, st
         else:
             basal_u_per_h[edit.start : edit.stop] = edit.u_per_h
     return basal_u_per_h / 60 + bolus_u / step_min
+
+
+def delivered(u_per_min: Array) -> Array:
+    """A rate as simglucose's pump rounds it. Over a day, a small child's glucose shows the difference."""
+    return np.round(u_per_min / FINEST_U_PER_MIN) * FINEST_U_PER_MIN

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from otherwise.engine.worlds.glucose.cohort import cohort, physiology
 from otherwise.engine.worlds.glucose.days import random_meals
+from otherwise.engine.worlds.glucose.edits import delivered
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.sensor import averaged, limits_mgdl, sensor_noise
@@ -52,7 +53,7 @@ class GlucoseEnv(gym.Env):
         return self._observe(self._reading, 0, 0), {"glucose": patient.resting_mgdl, "patient": patient.name}
 
     def step(self, action: NDArray) -> tuple[NDArray, float, bool, bool, dict[str, Any]]:
-        dose = np.clip(action, 0, MOST_U_PER_MIN).astype(np.float64).reshape(1, 1)
+        dose = delivered(np.clip(action, 0, MOST_U_PER_MIN).astype(np.float64)).reshape(1, 1)
         means, ends = advance(
             self._state, self._parameters, self._appearance, dose, STEP_MIN, self._step * STEP_MIN
         )

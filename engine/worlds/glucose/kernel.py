@@ -30,17 +30,18 @@ _inlined = njit(inline="always", fastmath=_FAST, error_model="numpy")
 
 
 @_inlined
-def _slopes(x: tuple, p: tuple, insulin: float, appearance: float) -> tuple:
+def _slopes(x: tuple, p: tuple, insulin: float, appearance: float, alive: bool) -> tuple:
     Gp, Gt, Ip, X, I1, XL, Il, Isc1, Isc2, Gs = x
     Vi, Ib, kp1, kp2, kp3, Fsnc, ke1, ke2, k1, k2, Vm0, Vmx, Km0 = p[:13]
     m1, m2, m4, m30, ka1, ka2, kd, p2u, ki, ksc = p[13:]
+    Gp = max(Gp, 0.0)
     production = max(kp1 - kp2 * Gp - kp3 * XL, 0.0)
     excretion = ke1 * max(Gp - ke2, 0.0)
     uptake = (Vm0 + Vmx * X) * Gt / (Km0 + Gt)
     to_tissue = k1 * Gp - k2 * Gt
     concentration = Ip * (1.0 / Vi)
     return (
-        production + appearance - Fsnc - excretion - to_tissue if Gp >= 0 else 0.0,
+        production + appearance - Fsnc - excretion - to_tissue if alive else 0.0,
         to_tissue - uptake if Gt >= 0 else 0.0,
         m1 * Il + ka1 * Isc1 + ka2 * Isc2 - (m2 + m4) * Ip,
         p2u * (concentration - Ib - X),
@@ -49,7 +50,7 @@ def _slopes(x: tuple, p: tuple, insulin: float, appearance: float) -> tuple:
         m2 * Ip - (m1 + m30) * Il,
         insulin - (ka1 + kd) * Isc1,
         kd * Isc1 - ka2 * Isc2,
-        ksc * (Gp - Gs) if Gs >= 0 else 0.0,
+        ksc * (Gp - Gs),
     )
 
 
@@ -79,12 +80,13 @@ def _minute(block: Array, lanes: int) -> None:
         x = _five(block, 0, i) + _five(block, 5, i)
         p = _five(block, 10, i) + _five(block, 15, i) + _five(block, 20, i)
         p = (p + _five(block, 25, i) + _five(block, 30, i))[2:]
-        insulin = block[_DOSE + i]
+        # As in simglucose, plasma glucose that has once fallen through zero stays there.
+        insulin, alive = block[_DOSE + i], x[0] >= 0
         first, middle, last = block[_FLUX + i], block[_FLUX + _LANES + i], block[_FLUX + 2 * _LANES + i]
-        k1 = _slopes(x, p, insulin, first)
-        k2 = _slopes(_moved(x, k1, 0.5), p, insulin, middle)
-        k3 = _slopes(_moved(x, k2, 0.5), p, insulin, middle)
-        k4 = _slopes(_moved(x, k3, 1.0), p, insulin, last)
+        k1 = _slopes(x, p, insulin, first, alive)
+        k2 = _slopes(_moved(x, k1, 0.5), p, insulin, middle, alive)
+        k3 = _slopes(_moved(x, k2, 0.5), p, insulin, middle, alive)
+        k4 = _slopes(_moved(x, k3, 1.0), p, insulin, last, alive)
         x = _moved(x, _moved(_moved(_moved(k1, k2, 2.0), k3, 2.0), k4, 1.0), 1 / 6)
         for row in range(_S):
             block[row * _LANES + i] = x[row]

@@ -11,8 +11,7 @@ from otherwise.engine.rules import Fixed
 from otherwise.engine.worlds.glucose import deliverable, search, view, words
 from otherwise.engine.worlds.glucose.chart import Chart
 from otherwise.engine.worlds.glucose.course import Copies, Course, Trace
-from otherwise.engine.worlds.glucose.edits import Edit
-from otherwise.engine.worlds.glucose.kernel import PMOL_PER_U
+from otherwise.engine.worlds.glucose.edits import FINEST_U_PER_MIN, Edit, delivered
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.settings import PAPER_TARGET, Settings, deviation, paper_reward
 from otherwise.engine.worlds.protocol import Outcome, Rollout, Signals
@@ -31,7 +30,6 @@ SIGNALS: Signals = {
 GUARD_FROM_MGDL = 80.0
 GUARD_SLACK_MGDL = 0.49  # 0.5, less room for the kernel's error
 BAND_PERCENTILES = (5, 95)
-FINEST_U_PER_MIN = 0.05 / PMOL_PER_U  # simglucose's pump rounds to this
 
 
 class GlucoseScene:
@@ -99,7 +97,7 @@ class GlucoseScene:
 
     def admit(self, plans: Array) -> Array:
         doses, recorded = plans[..., 0], self.course.doses[: self.steps]
-        rounded = (np.round(doses / FINEST_U_PER_MIN) * FINEST_U_PER_MIN).clip(*self.bounds)
+        rounded = delivered(doses).clip(*self.bounds)
         return np.where(np.abs(doses - recorded) < FINEST_U_PER_MIN, recorded, rounded)[..., None]
 
     def distance(self, actions: Array) -> Array:

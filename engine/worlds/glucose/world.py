@@ -27,6 +27,7 @@ from otherwise.engine.worlds.protocol import Signals
 from otherwise.engine.worlds.settings import checked
 
 WINDOW_MIN = 60
+FOLLOW_UP_MIN = 180
 MOST_WINDOWS = 96  # surveyed; of a longer recording, those before the steepest rises in risk
 ADDED_SHARE_OF_DAY = 0.2
 
@@ -74,6 +75,9 @@ class GlucoseWorld:
         first, stop = within or (0, self.steps)
         chart, stop = self.chart, min(stop, self.steps)
         length = min(self._usual_length, stop - first)
+        # Where it can, the engine chooses a window whose effect was recorded and not only modelled.
+        if (followed := self.steps - FOLLOW_UP_MIN // chart.step_min) >= first + length:
+            stop = min(stop, followed)
         # A window that opens as a meal begins is often the one that matters.
         meals = first + np.flatnonzero(chart.carbs_g[first : stop - length + 1] >= 15)
         starts = np.union1d(np.arange(first, stop - length + 1, max(length // 2, 1)), meals)
