@@ -70,14 +70,19 @@ def make_samples() -> None:
     def off_centre(flight: Flight) -> bool:
         return np.ptp(flight.states[:, 0]) > 0.2
 
-    def crashes(flight: Flight) -> bool:
+    def tumbles(flight: Flight) -> bool:
+        tilt, x = abs(flight.states[-2, 4]), abs(flight.states[-1, 0])
+        return flight.ending == "crashed" and tilt > 0.6 and 0.25 < x < 0.7
+
+    def nearly_lands(flight: Flight) -> bool:
         return flight.ending == "crashed" and off_centre(flight) and abs(flight.states[-1, 0]) < 0.3
 
     def lands_hard(flight: Flight) -> bool:
         return flight.ending == "landed" and off_centre(flight) and (flight.touchdown_speed or 0) > 0.33
 
     samples = {
-        "crash": [first_flight(distracted, crashes)],
+        "crash": [first_flight(distracted, tumbles)],
+        "near-miss": [first_flight(distracted, nearly_lands)],
         "hard-landing": [first_flight(hasty, lands_hard)],
         "wasteful-hover": [
             first_flight(timid, lambda flight: flight.ending == "landed" and off_centre(flight))

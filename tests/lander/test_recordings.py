@@ -37,13 +37,13 @@ def test_wind_and_gravity_are_inferred(told):
 
 
 def test_a_crash_without_its_seed_is_rescued_with_a_caveat(sample):
-    explanation = rescue(replace(sample("crash").episode, seed=None))
+    explanation = rescue(replace(sample("near-miss").episode, seed=None))
     assert explanation.found and "Not exact" in explanation.summary
     assert explanation.counterfactual["rewards"][-1] == 100
 
 
 def test_observations_of_another_flight_carry_no_answer(sample):
-    episode = sample("crash").episode
+    episode = sample("near-miss").episode
     explanation = explain(replace(episode, actions=-episode.actions), (20, 40))
     assert not explanation.found and "do not follow" in explanation.reason
 

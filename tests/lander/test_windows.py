@@ -26,7 +26,7 @@ def assert_true_to(stock, explanation, **world):
 
 
 @pytest.mark.parametrize(
-    ("name", "window"), [("crash", (50, 70)), ("hard-landing", (75, 95)), ("crash", (100, 120))]
+    ("name", "window"), [("near-miss", (50, 70)), ("hard-landing", (75, 95)), ("near-miss", (100, 120))]
 )
 def test_answers_are_true_in_the_air_at_touchdown_and_at_the_end(sample, stock, name, window):
     explanation = explain(sample(name), window)
@@ -44,7 +44,7 @@ def test_a_change_between_two_off_commands_is_never_an_answer(sample):
 
 
 def test_commands_recorded_beyond_their_range_are_kept(sample):
-    episode = sample("crash").episode
+    episode = sample("near-miss").episode
     world = open_world(
         replace(episode, actions=np.where(np.abs(episode.actions) == 1, 3, 1) * episode.actions)
     )
@@ -61,7 +61,7 @@ def test_a_rules_value_is_applied_as_written(sample):
 @pytest.mark.parametrize("rule", ["y > 0 -> 1", "y > 0 -> 2, 0", "y > 0 -> basal 0, 0", "y > 0 -> 0 u, 0"])
 def test_a_rule_needs_two_commands_in_range(sample, rule):
     with pytest.raises(InputError, match="main and side"):
-        explain(sample("crash"), (0, 20), rule)
+        explain(sample("near-miss"), (0, 20), rule)
 
 
 def test_a_new_crash_in_the_window_is_unsafe_and_ends_the_arm(sample):
@@ -82,7 +82,7 @@ def test_a_landing_that_becomes_a_crash_is_told_and_a_pilot_can_resume(sample):
 
 
 def test_a_crashed_hull_is_drawn_on_the_terrain(sample):
-    drawn = replay(override(sample("crash"), (0, 1)))
+    drawn = replay(override(sample("near-miss"), (0, 1)))
     x, y, angle = drawn.original.poses[-1, 0]
     corners = complex(x, y) + HULL_M @ [1, 1j] * np.exp(1j * angle)
     assert np.min(corners.imag - np.interp(corners.real, *drawn.terrain_m.T)) == pytest.approx(0, abs=0.05)
@@ -114,7 +114,7 @@ def test_an_action_taken_away_is_not_used(sample):
 
 def test_another_goal_is_solved_again(sample):
     def best(**goal):
-        return explain(sample("crash"), (95, 113), max_distance=6, **goal).answer
+        return explain(sample("near-miss"), (95, 113), max_distance=6, **goal).answer
 
     usual = best()
     assert best(fuel_price=30).details["fuel"]["counterfactual"] < usual.details["fuel"]["counterfactual"]

@@ -1,6 +1,6 @@
 """The search for a rescue: drafted and annealed on the flight model, and believed once Box2D has flown it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,30 +18,36 @@ FAULT_PRICE = 100.0  # in distance
 LEAD_STEPS = 80  # how long before the point of no return a rescue may start
 EXTRA_STEPS = 450  # that a rescue may fly past the end of the unchanged flight
 TAKE_OVER_STEPS = 8000  # that Box2D may spend on the autopilot, once there is a rescue
-DRAFTS, PROOFS = 3, 10
+DRAFTS, PROOFS = 5, 10
 
 
 def find_rescue(sorties: Sorties, progress: Progress) -> None:
     """Leaves the cheapest rescue in `sorties.best`, and the point of no return in `sorties.latest_start`."""
     _find_no_return(sorties, progress)
     _try_take_overs(sorties, progress)
-    end = sorties.unchanged.flight.steps
-    anchor = (
-        sorties.latest_start if sorties.best else min(sorties.unchanged.flight.airborne_steps, 2 * LEAD_STEPS)
-    )
-    workshop, drafts = Workshop(sorties, max(anchor - LEAD_STEPS, 0)), []
+    airborne = sorties.unchanged.flight.airborne_steps
+    anchor = sorties.latest_start if sorties.best else min(airborne, LEAD_STEPS)
+    # What goes wrong long after the touchdown may be cheaper to mend on the ground, or before it.
+    anchors = (anchor, airborne) if anchor - airborne > LEAD_STEPS / 2 else (anchor,)
+    for number, anchor in enumerate(anchors):
+        for share in _cheapen(sorties, max(anchor - LEAD_STEPS, 0), EFFORT // len(anchors)):
+            progress(0.3 + 0.65 * (number + share) / len(anchors))
+
+
+def _cheapen(sorties: Sorties, first: int, effort: int) -> Iterator[float]:
+    """Anneals several drafts, and the best of them for longer. Yields the share that is done."""
+    workshop, unchanged, drafts = Workshop(sorties, first), sorties.unchanged, []
     if best := sorties.best:
-        drafts.append(workshop.anneal(Draft(best.plan, best.flight.steps, best.cost, 0.0), 3 * EFFORT, 0.03))
+        drafts.append(workshop.anneal(Draft(best.plan, best.flight.steps, best.cost, 0.0), 3 * effort, 0.03))
     for number in range(DRAFTS):
-        progress(0.3 + 0.3 * number / DRAFTS)
-        drafts.append(
-            workshop.anneal(workshop.draft(sorties.unchanged.plan, end, 2 * EFFORT), 3 * EFFORT, 0.03)
-        )
-    progress(0.6)
-    draft = workshop.anneal(min(drafts, key=_cost), 14 * EFFORT, 0.02)
+        yield 0.5 * number / DRAFTS
+        draft = workshop.draft(unchanged.plan, unchanged.flight.steps, 2 * effort)
+        drafts.append(workshop.anneal(draft, 3 * effort, 0.03))
+    yield 0.5
+    draft = workshop.anneal(min(drafts, key=_cost), 12 * effort, 0.02)
     for number in range(PROOFS):
-        progress(0.75 + 0.2 * number / PROOFS)
-        draft = workshop.prove(draft, EFFORT)
+        yield 0.7 + 0.3 * number / PROOFS
+        draft = workshop.prove(draft, effort)
     sorties.fly(draft.plan)
 
 

@@ -23,7 +23,7 @@ from otherwise.engine.worlds.lander.settings import Settings
 from otherwise.engine.worlds.protocol import Rollout, Run
 from otherwise.engine.worlds.trials import Trials
 
-EXACT_STEPS = 5500  # about what Box2D may spend on a frontier
+EXACT_STEPS = 4000  # about what Box2D may spend on a frontier
 
 # Commands that probes hold over a span, most telling first. NaN keeps the recorded one.
 BROAD = ((0, 0), (1, np.nan), (0, np.nan), (np.nan, 0), (np.nan, -1), (np.nan, 1), (1, -1), (1, 1))
