@@ -2,6 +2,7 @@
 
 from otherwise import engine
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.glucose.twin import fit_twin
 from otherwise.engine.worlds.lander.rescue import rehearse_rescue
 
 SAMPLES = ASSETS / "samples"
@@ -9,6 +10,7 @@ SAMPLES = ASSETS / "samples"
 
 def rehearse() -> None:
     engine.explain(engine.load(SAMPLES / "glucose" / "missed-bolus.csv"), (250, 270), max_edits=3)
+    fit_twin(engine.load(SAMPLES / "glucose" / "missed-bolus.csv").episode()).bodies(0, 1)
     crash = engine.open_world(engine.load(SAMPLES / "lander" / "crash.csv"))
     engine.explain(crash, (60, 80))
     rehearse_rescue(crash)

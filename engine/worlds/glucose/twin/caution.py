@@ -29,6 +29,11 @@ def doubt(log: Log, flux_spread: float) -> float:
     return float(max(by_flux, np.interp(unfed, (_TIDY_UNFED, _MESSY_UNFED), (0, 1))))
 
 
+def trust(doubt: float) -> float:
+    """The weight of the readings against the prior: a messy log counts for a fifth of its length."""
+    return 1 / (1 + 4 * doubt)
+
+
 def held_to_rule(belief: Belief, log: Log, traits: Array, doubt: float) -> Belief:
     """Pulls the peak drop from one unit at rest into its credible range, linearised about `traits`."""
     lanes = traits + _NUDGE * np.eye(1 + len(BODY), len(TRAITS), -1)

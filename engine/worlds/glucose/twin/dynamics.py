@@ -10,6 +10,15 @@ VOLUME = PARAMETERS.index("Vg")
 PLASMA, TISSUE, SENSED = (STATES.index(name) for name in ("Gp", "Gt", "Gs"))
 
 
+@njit(inline="always")
+def _tick(states: Array, parameters: Array, flux: Array, dose: Array, tick_min: int) -> None:
+    advance(states, parameters, flux, dose, tick_min, 0)
+    # In the kernel, glucose that once falls below zero stays there, and a fit could never recover.
+    for body in range(len(states)):
+        for state in (PLASMA, TISSUE, SENSED):
+            states[body, state] = max(states[body, state], 0.0)
+
+
 @njit(cache=True, nogil=True)
 def course(states: Array, parameters: Array, appearance: Array, doses: Array, tick_min: int) -> tuple:
     """Sensed glucose (ticks x bodies) and the first body's states, both at each tick's start.
@@ -25,7 +34,7 @@ def course(states: Array, parameters: Array, appearance: Array, doses: Array, ti
             sensed[tick, body] = states[body, SENSED] / parameters[body, VOLUME]
             dose[body, 0] = doses[tick, body]
         flux.fill(appearance[tick])
-        advance(states, parameters, flux, dose, tick_min, 0)
+        _tick(states, parameters, flux, dose, tick_min)
     return sensed, path
 
 
@@ -82,5 +91,5 @@ def follow(
             steered[body, tick] = appearance[tick] + lasting[body] + miss / 8
             flux[body].fill(steered[body, tick])
         dose.fill(doses[tick])
-        advance(states, parameters, flux, dose, tick_min, 0)
+        _tick(states, parameters, flux, dose, tick_min)
     return steered, paths

@@ -9,8 +9,8 @@ from otherwise.engine.episode import Array
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import follow
-from otherwise.engine.worlds.glucose.twin.log import Log
-from otherwise.engine.worlds.glucose.twin.segment import DRIFT, Course
+from otherwise.engine.worlds.glucose.twin.log import SENSOR_FLOOR_MGDL, Log
+from otherwise.engine.worlds.glucose.twin.segment import Course, Kind
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import at_rest
 
@@ -34,10 +34,15 @@ def draw_ensemble(log: Log, solution: Solution, course: Course) -> Ensemble:
     traits = solution.traits + draws[:, 1:] @ (_WIDENING * np.linalg.cholesky(solution.covariance).T)
     parameters, states = at_rest(traits, log.basal_u_per_min)
     appearance, paths = follow(
-        states, parameters, course.appearance, log.insulin_u_per_min, course.plasma_mgdl, log.tick_min
+        states,
+        parameters,
+        course.appearance,
+        log.insulin_u_per_min,
+        np.maximum(course.plasma_mgdl, SENSOR_FLOOR_MGDL),
+        log.tick_min,
     )
     strength_spread = np.linalg.norm(
-        [_STRENGTH_SPREAD, solution.spreads[DRIFT], _DOUBT_SPREAD * solution.doubt]
+        [_STRENGTH_SPREAD, solution.spreads[Kind.DRIFT], _DOUBT_SPREAD * solution.doubt]
     )
     return Ensemble(parameters, paths, appearance, np.exp(draws[:, 0] * strength_spread))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.worlds.glucose.patient import Bodies
@@ -57,6 +58,11 @@ class Twin:
     def _unexplained_g(self) -> Array:
         return self._by_row(self.course.unexplained_g)
 
+    @cached_property
+    def _drift(self) -> Array:
+        """In a messy log, hours of weak insulin are as likely hours of unlogged eating."""
+        return self.course.drift * (1 - self.solution.doubt)
+
     def _by_row(self, amounts: Array) -> Array:
         return amounts[self.log.first : self.log.last].reshape(self.episode.steps, -1).sum(axis=1)
 
@@ -70,7 +76,7 @@ class Twin:
         usable = np.flatnonzero(np.isfinite(self.log.readings_mgdl) & self.log.insulin_known)
         starts = usable[np.linspace(0, len(usable) - 1, _MOMENTS).astype(int)]
         drops = peak_drops_mgdl_per_u(self.log, self.ensemble, starts)
-        return float(np.median(drops * np.exp(self.course.drift[starts])))
+        return float(np.median(drops * np.exp(self._drift[starts])))
 
     @property
     def reference_mgdl_per_u(self) -> float:
@@ -93,7 +99,7 @@ class Twin:
         log, ensemble = self.log, self.ensemble
         ticks = np.minimum(np.arange(log.tick(start), log.tick(stop)), len(log.insulin_u_per_min) - 1)
         dosing = ticks[: max(len(ticks) - log.ticks(ACTION_MIN), 1)]
-        strengths = ensemble.strengths * np.exp(self.course.drift[dosing].mean())
+        strengths = ensemble.strengths * np.exp(self._drift[dosing].mean())
         cautious = max(self.reference_mgdl_per_u, log.rule_mgdl_per_u)
         drop = peak_drops_mgdl_per_u(log, ensemble, np.minimum(ticks[:1], log.last))[0]
         strengths[1] = max(strengths[0], cautious / max(drop, cautious / 50))
@@ -128,6 +134,7 @@ class Twin:
         return (after - before)[(start - first) * log.step_ticks :]
 
 
+@threadpool_limits.wrap(limits=1)  # the matrices are too small to gain from threads
 def fit_twin(episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> Twin:
     """Fit a twin, or raise `Unanswerable` where the recording cannot carry a what-if anywhere."""
     log = read_log(episode)

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.segment import SEGMENT_MIN, Course, Segment
-from otherwise.engine.worlds.glucose.twin.solver import Solution, solve, solve_events
+from otherwise.engine.worlds.glucose.twin.solver import (
+    EVENT_ROUNDS,
+    TRAIT_ROUNDS,
+    Solution,
+    solve,
+    solve_events,
+)
 
 _TRAIT_SEGMENTS = 7  # more days than these barely move the traits
-_TRAIT_ROUNDS, _EVENT_ROUNDS = 12, 5
 
 
 def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> tuple[Solution, Course]:
@@ -23,22 +28,23 @@ def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> t
     good = np.flatnonzero(usable >= 0.6 * usable.max())
     chosen = good[np.unique(np.linspace(0, len(good) - 1, _TRAIT_SEGMENTS).round().astype(int))]
     bounds = list(pairwise([*cuts[:-1], len(log.readings_mgdl)]))
-    work = _TRAIT_ROUNDS * len(chosen) + _EVENT_ROUNDS * pieces
+    # A round that moves the traits costs about two that do not.
+    on_traits = 2 * TRAIT_ROUNDS * len(chosen)
+    share = on_traits / (on_traits + EVENT_ROUNDS * (pieces - len(chosen)))
 
-    segments = {piece: Segment(log, *bounds[piece]) for piece in chosen}
-    rounds = count(len(chosen), len(chosen))
-    solution = solve(list(segments.values()), prior, _TRAIT_ROUNDS, lambda: progress(next(rounds) / work))
+    segments = {piece: Segment(log, *bounds[piece]) for piece in chosen.tolist()}
+    solution = solve(list(segments.values()), prior, lambda rounds: progress(share * (rounds / TRAIT_ROUNDS)))
     solved = dict(zip(chosen, solution.events, strict=True))
 
     whole = Course(*np.zeros((len(fields(Course)), len(log.readings_mgdl))))
     for piece, (start, stop) in enumerate(bounds):
         segment = segments.get(piece) or Segment(log, start, stop)
-        events = solved[piece] if piece in solved else solve_events(segment, solution, _EVENT_ROUNDS)
+        events = solved[piece] if piece in solved else solve_events(segment, solution)
         course = segment.course(solution.traits, events)
         start, offset = start if piece else 0, segment.span.start
         for field in fields(Course):
             getattr(whole, field.name)[start:stop] = getattr(course, field.name)[
                 start - offset : stop - offset
             ]
-        progress(1 - _EVENT_ROUNDS * (pieces - 1 - piece) / work)
+        progress(1 - (1 - share) * (pieces - 1 - piece) / pieces)
     return solution, whole

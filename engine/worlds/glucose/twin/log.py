@@ -26,6 +26,7 @@ class Log:
     first: int  # the tick of the episode's row 0
     last: int  # the first tick after its rows
     readings_mgdl: Array  # at the tick's start; NaN where there is none, or it is off the sensor's scale
+    sensing: NDArray[np.bool_]  # whether there is a reading, on the scale or off it
     insulin_u_per_min: Array  # long-acting included, and the usual basal where unknown
     long_acting_u_per_min: Array
     insulin_known: NDArray[np.bool_]
@@ -42,8 +43,27 @@ class Log:
     @cached_property
     def unfed_bolus_u(self) -> Array:
         """The boluses with no logged meal nearby."""
-        fed = np.convolve(self.carbs_g, np.ones(2 * self.ticks(FED_MIN) + 1), "same") > 0
-        return np.where(fed, 0.0, self.bolus_u)
+        return np.where(self._near(self.carbs_g > 0, FED_MIN), 0.0, self.bolus_u)
+
+    @cached_property
+    def guessed(self) -> NDArray[np.bool_]:
+        """A tick an hour, far from any reading, at which glucose is vaguely taken to be the usual.
+
+        Without these a twin of a messy log, whose meals it cannot see there, drifts into an invented low.
+        """
+        hourly = np.arange(len(self.bolus_u)) % self.ticks(60) == 0
+        return hourly & ~self._near(self.sensing, 60)
+
+    @cached_property
+    def usual_mgdl(self) -> float:
+        return float(np.nanmedian(self.readings_mgdl))
+
+    @cached_property
+    def guess_spread_mgdl(self) -> float:
+        return 1.5 * max(float(np.nanstd(self.readings_mgdl)), 30.0)
+
+    def _near(self, marks: NDArray[np.bool_], minutes: int) -> NDArray[np.bool_]:
+        return np.convolve(marks, np.ones(2 * self.ticks(minutes) + 1), "same") > 0
 
     def tick(self, step: int) -> int:
         return self.first + step * self.step_ticks
@@ -80,6 +100,7 @@ def read_log(episode: GlucoseEpisode) -> Log:
         first=first,
         last=last,
         readings_mgdl=placed(_on_scale(episode.sensor_mgdl), np.nan, 0),
+        sensing=np.isfinite(placed(episode.sensor_mgdl, np.nan, 0)),
         insulin_u_per_min=np.where(known, doses, np.median(pump)) + release,
         long_acting_u_per_min=release,
         insulin_known=known,
@@ -93,7 +114,7 @@ def read_log(episode: GlucoseEpisode) -> Log:
 def gathered(amounts: Array, ticks: int) -> Array:
     """Each amount added to an earlier one that lies at most `ticks` before it."""
     result, lead = np.zeros_like(amounts), -ticks - 1
-    for tick in np.flatnonzero(amounts > 0):
+    for tick in np.flatnonzero(amounts > 0).tolist():
         if tick - lead > ticks:
             lead = tick
         result[lead] += amounts[tick]
@@ -106,7 +127,7 @@ def _require_enough(episode: GlucoseEpisode) -> None:
             "The recording holds no rapid insulin, so there is no dose to change. "
             "Add the pump's or the pen's file."
         )
-    usable = np.isfinite(episode.sensor_mgdl) & np.isfinite(episode.doses_u_per_min)
+    usable = np.isfinite(_on_scale(episode.sensor_mgdl)) & np.isfinite(episode.doses_u_per_min)
     hours = len(np.unique(np.flatnonzero(usable) * episode.step_min // 15)) / 4
     if hours < FEWEST_HOURS:
         raise Unanswerable(
@@ -117,7 +138,7 @@ def _require_enough(episode: GlucoseEpisode) -> None:
 
 def _on_scale(readings: Array) -> Array:
     """A sensor repeats its limit for anything beyond it."""
-    ceiling = max(SENSOR_CEILING_MGDL, np.nanmax(readings))
+    ceiling = np.nanmax(readings, initial=SENSOR_CEILING_MGDL)
     return np.where((readings > SENSOR_FLOOR_MGDL) & (readings < ceiling), readings, np.nan)
 
 

@@ -32,8 +32,9 @@ def absorb(meals: Array, gut: Array, ticks: int, tick_min: int) -> Array:
             size += bite
             if size <= 0:
                 continue
-            if bite > 0 or minute % 3 == 0:
-                share = (solid + bite + liquid * (1 - 1.5 * emptying)) / size
+            minutes = 1 if bite > 0 or solid + liquid > 0.8 * size else 3  # a full stomach changes pace fast
+            if minute % minutes == 0:
+                share = (solid + bite / 2 + liquid * (1 - minutes / 2 * emptying)) / size
                 pace = 1 / (1 + np.exp(min(5 * (b - share) / (1 - b), 30.0)))
                 pace += 1 / (1 + np.exp(min(5 * (share - d) / d, 30.0)))
                 rate = speed * (kmin + (kmax - kmin) * pace)

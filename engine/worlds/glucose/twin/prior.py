@@ -31,7 +31,7 @@ class Belief:
         offsets = self.means - at
         slopes = pull - offsets @ curvature
         shrunk = np.eye(len(at)) + self.covariances @ curvature
-        covariances = np.linalg.solve(shrunk, self.covariances)
+        covariances = np.linalg.solve(shrunk, self.covariances).astype(float)
         moves = np.einsum("kij,kj->ki", covariances, slopes)
         evidence = (offsets * (pull + slopes) + moves * slopes).sum(axis=1) - np.linalg.slogdet(shrunk)[1]
         return Belief(self.log_weights + evidence / 2, self.means + moves, covariances)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.glucose.twin.dynamics import (
@@ -26,15 +28,25 @@ _READING_MIN = 15  # readings closer than this say little more, and are averaged
 _SNACK_G, _SNACK_LASTS_MIN = 40.0, 720
 _NUDGE = 1e-3
 
-# The kinds of events. Each event is a number that is 0 where the log is right and complete.
-START = "start"  # the logarithm of glucose at the first tick, over glucose at rest
-SIZE, DELAY, SPEED = "size", "delay", "speed"  # of each logged meal: a share, minutes, a logarithm
-DRIFT = "drift"  # of the logarithm of insulin's strength
-FLUX = "flux"  # unexplained glucose in each hour, mg/kg/min: exercise, stress, the dawn
-SLOW = "slow"  # the same, over many hours
-UNKNOWN = "unknown"  # the same, where the insulin is not known
-COVERED = "covered"  # grams eaten with a bolus that has no logged meal
-UNLOGGED = "unlogged"  # grams eaten in each half hour
+Indices = NDArray[np.intp]
+Response = Callable[[Array], Array]
+
+
+class Kind(Enum):
+    """Why a reading may differ from what the traits and the log predict. An event is 0 where it does not."""
+
+    START = auto()  # the logarithm of glucose at the first tick, over glucose at rest
+    DRIFT = auto()  # the logarithm of insulin's strength, over hours
+    SIZE = auto()  # of a logged meal: the share by which it was larger
+    DELAY = auto()  # the minutes by which it was later
+    SPEED = auto()  # the logarithm of how much sooner it left the stomach
+    FLUX = auto()  # unexplained glucose in an hour, mg/kg/min: exercise, stress, the dawn
+    SLOW = auto()  # the same, over many hours
+    UNKNOWN = auto()  # the same, where the insulin is not known
+    COVERED = auto()  # grams eaten with a bolus that has no logged meal
+    UNLOGGED = auto()  # grams eaten in any half hour
+    WANDER = auto()  # the sensor's slow error, mg/dL
+    JITTER = auto()  # and its quick one
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +61,6 @@ class Course:
     unexplained_g: Array  # that, and any other glucose with no cause in the log
 
 
-Response = Callable[[Array], Array]
-
-
 class Segment:
     """Ticks `start` up to `stop`, simulated from a lead-in on, so that segments need not know each other."""
 
@@ -60,15 +69,16 @@ class Segment:
         self.span = slice(start - log.ticks(LEAD_IN_MIN), stop + log.ticks(_OVERHANG_MIN))
         self.doses = log.insulin_u_per_min[self.span]
         self.ticks = len(self.doses)
-        minutes = np.arange(self.ticks) * float(log.tick_min)
+        minutes = np.arange(self.ticks, dtype=np.float64) * log.tick_min
 
-        readings = log.readings_mgdl[self.span]
+        guessed = log.guessed[self.span]
+        readings = np.where(guessed, log.usual_mgdl, log.readings_mgdl[self.span])
         self._read = np.flatnonzero(np.isfinite(readings) & (minutes >= LEAD_IN_MIN / 2))
         _, self._bins, self._counts = np.unique(
             minutes[self._read] // _READING_MIN, return_index=True, return_counts=True
         )
-        self.readings, self.reading_min = self._as_read(np.column_stack([readings, minutes])).T
-        self.usable_readings = int(log.insulin_known[self.span][self._read[self._bins]].sum())
+        columns = np.column_stack([readings, minutes, guessed * log.guess_spread_mgdl])
+        self.readings, self.reading_min, self.vagueness_mgdl = self._as_read(columns).T
 
         carbs = log.carbs_g[self.span]
         self._meal_ticks = np.flatnonzero(carbs)
@@ -80,19 +90,27 @@ class Segment:
 
         hours = _tents(minutes, 60)
         unknown = hours[:, ~log.insulin_known[self.span] @ hours > log.ticks(30)]
-        quarters = _tents(minutes, minutes[-1] / (4 * np.ceil(minutes[-1] / 1800) + 1) + 1e-6)
-        knots = np.arange(quarters.shape[1])
+        # A knot about every 6 h. With the plain body and the start, they fill the kernel's lanes by fours.
+        knots = np.arange(4 * np.ceil(minutes[-1] / 1800) + 2)
+        quarters = _tents(minutes, minutes[-1] / knots[-1])[:, : len(knots)]
         self._drifts = quarters @ np.linalg.cholesky(0.6 ** np.abs(knots[:, None] - knots))
         self._fluxes = np.hstack([hours, self._drifts, unknown])
 
-        counts = {START: 1, DRIFT: len(knots)} | dict.fromkeys((SIZE, DELAY, SPEED), len(self._meal_g))
-        counts |= {FLUX: hours.shape[1], SLOW: len(knots), UNKNOWN: unknown.shape[1], COVERED: len(covered)}
-        counts[UNLOGGED] = len(self._snack_ticks) - len(covered)
+        counts = {Kind.START: 1, Kind.DRIFT: len(knots)} | dict.fromkeys(
+            (Kind.SIZE, Kind.DELAY, Kind.SPEED), len(self._meal_g)
+        )
+        counts |= {
+            Kind.FLUX: hours.shape[1],
+            Kind.SLOW: len(knots),
+            Kind.UNKNOWN: unknown.shape[1],
+            Kind.COVERED: len(covered),
+        }
+        counts[Kind.UNLOGGED] = len(self._snack_ticks) - len(covered)
         ends = np.cumsum(list(counts.values()))
         self.kinds = {kind: slice(end - counts[kind], end) for kind, end in zip(counts, ends, strict=True)}
         self.events = int(ends[-1])
-        self._flux = slice(self.kinds[FLUX].start, self.kinds[UNKNOWN].stop)
-        self._snack = slice(self.kinds[COVERED].start, self.events)
+        self._flux = slice(self.kinds[Kind.FLUX].start, self.kinds[Kind.UNKNOWN].stop)
+        self._snack = slice(self.kinds[Kind.COVERED].start, self.events)
 
     def course(self, traits: Array, events: Array) -> Course:
         gut = guts(traits)
@@ -103,7 +121,7 @@ class Segment:
             sensed_mgdl=sensed[:, 0],
             plasma_mgdl=path[:, PLASMA] / parameters[VOLUME],
             appearance=appearance,
-            drift=self._drifts @ events[self.kinds[DRIFT]],
+            drift=self._drifts @ events[self.kinds[Kind.DRIFT]],
             unlogged_g=self._snacks(events),
             unexplained_g=self._snacks(events) + flux_mg_per_kg * gut[-1] / ABSORBED_MG_PER_G,
         )
@@ -113,7 +131,7 @@ class Segment:
 
         Whatever acts through the body is nudged in the kernel; glucose that enters it acts linearly.
         """
-        gut, bodily = guts(traits), self.kinds[DRIFT].stop
+        gut, bodily = guts(traits), self.kinds[Kind.DRIFT].stop
         nudged = events[:bodily] + _NUDGE * np.eye(1 + bodily, bodily, -1)
         sensed, path, parameters = self._run(traits[None], nudged, self._appearance(gut, events))
         sensed, moves = self._as_read(sensed), transitions(path, parameters, self.log.tick_min)
@@ -139,8 +157,8 @@ class Segment:
         """A body for each row of traits, or of events."""
         bodies = max(len(traits), len(events))
         parameters, states = at_rest(np.resize(traits, (bodies, len(TRAITS))), self.log.basal_u_per_min)
-        states[:, [PLASMA, TISSUE, SENSED]] *= np.exp(events[:, self.kinds[START]])
-        strengths = np.exp(self._drifts @ events[:, self.kinds[DRIFT]].T) * np.ones(bodies)
+        states[:, [PLASMA, TISSUE, SENSED]] *= np.exp(events[:, self.kinds[Kind.START]])
+        strengths = np.exp(self._drifts @ events[:, self.kinds[Kind.DRIFT]].T) * np.ones(bodies)
         sensed, path = course(
             states, parameters, appearance, self.doses[:, None] * strengths, self.log.tick_min
         )
@@ -150,15 +168,15 @@ class Segment:
         return _averaged(columns, self._read, self._bins, self._counts)
 
     def _meals(self, events: Array) -> Array:
-        size, delay, speed = (events[self.kinds[kind]] for kind in (SIZE, DELAY, SPEED))
+        size, delay, speed = (events[self.kinds[kind]] for kind in (Kind.SIZE, Kind.DELAY, Kind.SPEED))
         minutes = self._meal_ticks * self.log.tick_min + delay
         return np.column_stack([minutes, self._meal_g * (1 + size), np.exp(speed)])
 
     def _absorb(self, meals: Array, gut: Array) -> Array:
-        return absorb(meals[np.argsort(meals[:, 0])], gut, self.ticks, self.log.tick_min)
+        return absorb(meals, gut, self.ticks, self.log.tick_min)
 
     def _snacks(self, events: Array) -> Array:
-        return np.bincount(self._snack_ticks, events[self._snack], self.ticks)
+        return np.bincount(self._snack_ticks, events[self._snack], self.ticks).astype(float)
 
     def _snack_shape(self, gut: Array) -> Array:
         snack = np.array([[0.0, _SNACK_G, 1.0]])
@@ -169,14 +187,16 @@ class Segment:
         return self._absorb(self._meals(events), gut) + unlogged + self._fluxes @ events[self._flux]
 
     def _meal_slopes(self, gut: Array, events: Array) -> Array:
-        base, first = self._absorb(self._meals(events), gut), self.kinds[SIZE].start
-        nudges = np.repeat([0.02, 3.0, 0.02], len(self._meal_g))
-        slopes = np.empty((len(nudges), self.ticks))
-        for row, nudge in enumerate(nudges):
-            nudged = events.copy()
-            nudged[first + row] += nudge
-            slopes[row] = (self._absorb(self._meals(nudged), gut) - base) / nudge
-        return slopes.T
+        meals = self._meals(events)
+        base, count = self._absorb(meals, gut), len(meals)
+        slopes = np.empty((3, count, self.ticks))
+        changes = ((1, 0.02, self._meal_g), (0, 3.0, np.ones(count)), (2, 0.02, meals[:, 2]))
+        for kind, (column, nudge, units) in enumerate(changes):  # size, delay and speed
+            for meal in range(count):
+                nudged = meals.copy()
+                nudged[meal, column] += nudge * units[meal]
+                slopes[kind, meal] = (self._absorb(nudged, gut) - base) / nudge
+        return slopes.reshape(-1, self.ticks).T
 
     def _snack_slopes(self, gut: Array) -> Array:
         shape = np.pad(self._snack_shape(gut), self.ticks)
@@ -184,7 +204,7 @@ class Segment:
 
 
 @njit(cache=True, nogil=True)
-def _averaged(columns: Array, rows: Array, firsts: Array, counts: Array) -> Array:
+def _averaged(columns: Array, rows: Indices, firsts: Indices, counts: Indices) -> Array:
     means = np.zeros((len(firsts), columns.shape[1]))
     for group in range(len(firsts)):
         share = 1 / counts[group]
