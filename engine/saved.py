@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -113,7 +113,7 @@ class _File(_Version):
 
 def to_bytes(explanation: Explanation) -> bytes:
     frontier, answer, strip = explanation.frontier, explanation.answer, explanation.strip
-    reopening = {
+    reopening: dict[str, Any] = {
         "episode": {"world": explanation.world, **_plain(explanation.episode)},
         "question": _plain(explanation.question),
         "answer": _plain(answer) | {"tail": {}},
@@ -159,8 +159,8 @@ def reopen(source: Source) -> Explanation:
     kind = GlucoseEpisode if kept.episode.world == "glucose" else LanderEpisode
     episode: Episode = kind(**{name: value for name, value in kept.episode if name != "world"})
     check_window((saved.window[0], saved.window[0] + 1), file.name, episode.steps)
-    tail = {name: series[saved.window[0] :] for name, series in saved.counterfactual.items()}
-    answer = Answer(**dict(kept.answer) | {"tail": tail})
+    tail: dict[str, Any] = {name: series[saved.window[0] :] for name, series in saved.counterfactual.items()}
+    answer = replace(Answer(**dict(kept.answer)), tail=tail)
     frontier = tuple(
         answer if n == kept.chosen else Answer(**dict(point)) for n, point in enumerate(kept.frontier)
     )

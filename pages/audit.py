@@ -42,12 +42,13 @@ def follow(job: Job) -> None:
 open_page()
 
 with st.sidebar, st.form("audit", border=False):
-    remembered = {"persist_state": "session"}
-    source = st.text_input("Folder or dataset", key="audit.source", help="On this computer.", **remembered)
-    out = st.text_input(
-        "Folder for the results", key="audit.out", help="Give it again to resume.", **remembered
+    source = st.text_input(
+        "Folder or dataset", key="audit.source", help="On this computer.", persist_state="session"
     )
-    rules = st.text_area("Rules, one a line", placeholder="None", key="audit.rules", **remembered)
+    out = st.text_input(
+        "Folder for the results", key="audit.out", help="Give it again to resume.", persist_state="session"
+    )
+    rules = st.text_area("Rules, one a line", placeholder="None", key="audit.rules", persist_state="session")
     begin = st.form_submit_button("Start the audit", type="primary", width="stretch")
     look = st.form_submit_button("Open finished results", width="stretch")
 

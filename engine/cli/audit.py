@@ -39,8 +39,15 @@ def audit(
                 task, completed=tally.share, description=f"Audited {tally.explained + tally.resumed:,}"
             )
 
-        options = {"rules": rules or (), "workers": workers, "ray": ray, "day_first": day_first}
-        rows = engine.audit(*paths, out=out, progress=progress, **options).to_pylist()
+        rows = engine.audit(
+            *paths,
+            out=out,
+            rules=rules or (),
+            workers=workers,
+            ray=ray,
+            day_first=day_first,
+            progress=progress,
+        ).to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
     lines.append(
         f"{sum(row['found'] for row in rows):,} of {last.explained + last.resumed:,} episodes could have "

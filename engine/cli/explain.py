@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -59,10 +59,10 @@ def explain(
     _spare(files, save, report)
     steps, chosen = _window(window), _episode(files, day_first, weight, episode)
     pilot = engine.load_agent(agent, chosen.world) if agent else None
-    shared = {"rules": rules or (), "agent": pilot, "max_distance": max_distance}
+    shared: dict[str, Any] = {"rules": rules or (), "agent": pilot, "max_distance": max_distance}
     if not rescue:
         actor = engine.load_policy(policy) if policy else None
-        asked = {"max_edits": max_edits, "policy_only": policy_only, "policy": actor}
+        asked: dict[str, Any] = {"max_edits": max_edits, "policy_only": policy_only, "policy": actor}
         explanation = engine.explain(
             chosen, steps, **shared, **asked, **parse_settings(settings, chosen.world)
         )
@@ -128,12 +128,14 @@ def _window(text: str | None) -> Window | None:
 
 
 def _episode(files: list[Path], day_first: bool | None, weight: float | None, number: int = 0) -> "Episode":
+    from otherwise.engine.episode import GlucoseEpisode
+
     episode = engine.load(*files, day_first=day_first).episode(number)
     if weight is None:
         return episode
-    if episode.world != "glucose" or not 5 <= weight <= 350:
+    if not isinstance(episode, GlucoseEpisode) or not 5 <= weight <= 350:
         raise InputError(f"--weight {weight:g}: give a glucose recording and a weight from 5 to 350 kg.")
-    return replace(episode, weight_kg=weight)  # type: ignore[call-arg]
+    return replace(episode, weight_kg=weight)
 
 
 def _spare(inputs: list[Path], *outputs: Path | None) -> None:

@@ -30,9 +30,8 @@ def practice(
     kind, misses = world_class(world_name), 0
     subjects = recipe.subjects or kind.subjects
     while misses < MOST_MISSES:
-        world = (
-            own[rng.integers(len(own))] if own else kind.simulate(subjects[rng.integers(len(subjects))], rng)
-        )
+        pick = int(rng.integers(len(own or subjects)))
+        world = own[pick] if own else kind.simulate(subjects[pick], rng)
         world = world.under(recipe.settings)
         for _ in range(WINDOWS_AN_EPISODE):
             misses += 1

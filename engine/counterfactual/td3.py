@@ -31,8 +31,8 @@ class TD3:
         self.actor_target, self.critic_targets = deepcopy(self.actor), deepcopy(self.critics)
         self.actor_optimiser = torch.optim.Adam(self.actor.parameters(), recipe.learning_rate, fused=True)
         self.critic_optimiser = torch.optim.Adam(self.critics.parameters(), recipe.learning_rate, fused=True)
-        self._learned = [*self.actor.parameters(), *self.critics.parameters()]
-        self._targets = [*self.actor_target.parameters(), *self.critic_targets.parameters()]
+        self._learned: list[Tensor] = [*self.actor.parameters(), *self.critics.parameters()]
+        self._targets: list[Tensor] = [*self.actor_target.parameters(), *self.critic_targets.parameters()]
 
         # A row of the buffer: state, action, reward, next state, and whether the episode goes on.
         self._columns = [features, actions, 1, features, 1]
@@ -80,7 +80,7 @@ class TD3:
         """A copy of the actor that runs without PyTorch."""
         weights = {
             f"{letter}{number}": tensor.detach().numpy().copy()
-            for number, layer in enumerate(self.actor[::2])
+            for number, layer in enumerate(list(self.actor)[::2])
             for letter, tensor in zip("wb", layer.parameters(), strict=True)
         }
         return Network(weights, "relu", squashed=True)

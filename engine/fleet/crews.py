@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from threading import Thread
+from typing import Any
 from unittest.mock import patch
 
 from threadpoolctl import threadpool_limits
@@ -33,6 +34,8 @@ def local_crew(size: int) -> Iterator[Crew]:
     def hire() -> ProcessPoolExecutor:
         return ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _start_worker)
 
+    pool = hire() if size > 1 else ThreadPoolExecutor(1)
+
     def submit(case: Case) -> Future[Row]:
         nonlocal pool
         try:
@@ -41,7 +44,6 @@ def local_crew(size: int) -> Iterator[Crew]:
             pool = hire()
             return pool.submit(examine, case)
 
-    pool = hire() if size > 1 else ThreadPoolExecutor(1)
     try:
         yield Crew(size, submit)
     finally:
@@ -74,11 +76,9 @@ def ray_crew(address: str, size: int) -> Iterator[Crew]:
     # Even with no dashboard and no statistics, Ray's API server asks cloud metadata services where it is
     # running. Tasks do not need that server, so a local Ray starts without it.
     with patch("ray._private.node.Node.start_api_server") if local else nullcontext():
-        options = (
-            {"num_cpus": size, "include_dashboard": False, "object_store_memory": 2**28} if local else {}
-        )
+        here: dict[str, Any] = {"num_cpus": size, "include_dashboard": False, "object_store_memory": 2**28}
         try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **(here if local else {}))
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise InputError(f"--ray {address}: no Ray cluster answers there ({error})") from None
     try:

@@ -61,7 +61,7 @@ def random_day(
     carbs_g = random_meals(patient, rng, step_min, days)
     steps = len(carbs_g)
     bolus_u, habit = np.zeros(steps), rng.choice([0, 0.6, 1, 1, 1, 1.25])
-    for step in np.flatnonzero(carbs_g):
+    for step in np.flatnonzero(carbs_g).tolist():
         if rng.random() < 0.85:
             delay = rng.choice([0, step_min, rng.uniform(15, 75)])
             units = carbs_g[step] / patient.table["CR"] * habit * rng.lognormal(0, 0.25)

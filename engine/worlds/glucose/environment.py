@@ -80,4 +80,4 @@ class GlucoseEnv(gym.Env):
         return np.array([reading, carbs_g / STEP_MIN, trend, dose, self.patient.basal_u_per_min], np.float32)
 
 
-gym.register("otherwise/Glucose-v0", GlucoseEnv)
+gym.register("otherwise/Glucose-v0", f"{__name__}:GlucoseEnv")

@@ -73,7 +73,7 @@ def quadratics(scene: "GlucoseScene", around: Rollout) -> list[Quadratic]:
         free[:steps] = around.governed[i, :steps] < 0
         chosen = (change * free)[:steps]
         jacobian = residual_slopes[i] @ spread
-        rows = _tightest(headroom[i], -glucose_slopes[i].min(axis=1)) if scene.settings.guard else []
+        rows = _tightest(headroom[i], -glucose_slopes[i].min(axis=1) * scene.settings.guard)
         limits = -glucose_slopes[i, rows] @ spread
         room = headroom[i, rows] + limits @ chosen
         if np.isfinite(scene.max_added_u):

@@ -1,6 +1,7 @@
 """A virtual patient's recording, and how the patient is recognised from a simglucose table."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.glucose.chart import Chart
@@ -17,7 +18,7 @@ MEAL_SHOWS_MIN = 90
 class VirtualPatient:
     daily_insulin_u = np.inf
 
-    def __init__(self, physiology: Physiology, chart: Chart, meal_minute: Array) -> None:
+    def __init__(self, physiology: Physiology, chart: Chart, meal_minute: NDArray[np.int64]) -> None:
         """`meal_minute` says in which minute of each step its meal began."""
         self.physiology, self.chart, self.meal_minute = physiology, chart, meal_minute
         self.label = physiology.name
@@ -91,11 +92,10 @@ def recognise(chart: Chart) -> VirtualPatient | None:
 def _time_meals(patient: VirtualPatient) -> float:
     # The table does not say in which minute of a step a meal began. Meals that follow each other closely
     # hide each other's timing, so they are gone over until none moves.
+    meals = np.flatnonzero(patient.chart.carbs_g).tolist()
     for _ in range(4):
         before = patient.meal_minute.copy()
-        if any(
-            patient.time_meal(step) > 20 * TOLERANCE_MGDL for step in np.flatnonzero(patient.chart.carbs_g)
-        ):
+        if any(patient.time_meal(step) > 20 * TOLERANCE_MGDL for step in meals):
             return np.inf
         error = patient.error_mgdl(0, patient.chart.episode.steps)
         if error < 0.02 or np.array_equal(before, patient.meal_minute):

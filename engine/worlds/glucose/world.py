@@ -111,13 +111,13 @@ class GlucoseWorld:
     def simulate(cls, subject: str, rng: np.random.Generator) -> Self:
         while True:
             episode = random_day(physiology(subject), rng, step_min=int(rng.choice([3, 3, 3, 5, 5, 15])))
-            if np.min(episode.true_mgdl) > 20:
+            if Chart(episode).glucose[: episode.steps].min() > 20:
                 return cls(episode)
 
     def practice_window(self, rng: np.random.Generator, steps: int | None = None) -> Window | None:
         length = min(steps or self._usual_length, self.steps)
         events = np.flatnonzero(self.chart.carbs_g + self.chart.bolus_u)
-        start = rng.integers(self.steps)
+        start = int(rng.integers(self.steps))
         if len(events) and rng.random() < 0.6:
             start = rng.choice(events) - rng.integers(length)
         start = int(np.clip(start, 0, self.steps - length))
