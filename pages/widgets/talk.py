@@ -87,7 +87,7 @@ class Talk:
             name: text.split(":") for name, text in texts.items() if isinstance(self.defaults[name], tuple)
         }
         self.choose(texts | pairs)
-        if (story := st.query_params.get("story")) in map(str, range(1, len(self.stories) + 1)):
+        if (story := st.query_params.get("story", "")) in [str(n + 1) for n in range(len(self.stories))]:
             self._go(int(story))
 
     def _stepper(self, number: int) -> None:
@@ -115,11 +115,12 @@ class Talk:
     def _go(self, number: int) -> None:
         if not 0 <= number <= len(self.stories):  # a key that is held down outruns the buttons
             return
+        view = st.session_state.get(self._key("own"))
         if number:
             story = self.stories[number - 1]
             choices = {**self.defaults, **story.choices}
             view = {"sample": story.sample} | {self._key(name): value for name, value in choices.items()}
-        elif (view := st.session_state.get(self._key("own"))) is None:
+        if view is None:
             return
         for name in UPLOADS:
             st.session_state.pop(self._key(name), None)

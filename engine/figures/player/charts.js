@@ -44,6 +44,10 @@ class Chart {
       pen.fillStyle = `${reel.arms[1].ink}26`;
       pen.fillRect(from, 0, to - from, this.bottom);
     }
+    const { noReturn } = reel.arms[0];
+    if (noReturn !== null && noReturn >= span[0] && noReturn <= span[1]) {
+      stroke(pen, [[this.across(noReturn), 0], [this.across(noReturn), this.bottom]], reel.palette.danger, 1, { dashed: true });
+    }
     for (const step of ticks(...span, (this.right - this.left) / (3.5 * em)).filter(Number.isInteger)) {
       const x = this.across(step);
       this.label(step, x, this.height, x > this.right - em ? "right" : "center", "bottom");

@@ -21,7 +21,7 @@ def gif(reel: Reel) -> bytes:
     last = max(arm["steps"] for arm in reel["arms"])
     steps = [*range(0, last, max(2, -(-last // MOST_FRAMES))), last]
     # One palette for all frames, so that each needs to hold only what moved.
-    swatches = np.vstack([_frame(stages, steps[n * (len(steps) - 1) // 4]) for n in range(5)])
+    swatches = np.vstack([np.array(_frame(stages, steps[n * (len(steps) - 1) // 4])) for n in range(5)])
     palette = Image.fromarray(swatches).quantize(160, Image.Quantize.MAXCOVERAGE)
     first, *later = (
         _frame(stages, step).quantize(palette=palette, dither=Image.Dither.NONE) for step in steps
@@ -90,10 +90,12 @@ class _Stage:
             pen.regular_polygon((*path[marked], 4 * FINE), 4, 45, palette["ruled"])
         if arm["noReturn"] is not None and arm["noReturn"] <= step:
             x, y = path[arm["noReturn"]]
-            away, anchor = (1, "lm") if x < 0.6 * WIDTH * FINE else (-1, "rm")
+            away, anchor = (1, "ld") if x < 0.62 * WIDTH * FINE else (-1, "rd")
+            label = x + away * 36 * FINE, y - 36 * FINE
+            pen.line([(x, y), label], palette["danger"], FINE)
             pen.circle((x, y), 4 * FINE, palette["danger"])
             small = self.font.font_variant(size=14 * FINE)  # type: ignore[union-attr]
-            pen.text((x + away * 22 * FINE, y), "point of no return", palette["danger"], small, anchor)
+            pen.text(label, "point of no return", palette["danger"], small, anchor)
         if step == arm["steps"]:
             colour = palette["danger" if arm["lost"] else "pad"]
             pen.text((12 * FINE, 31 * FINE), arm["fate"], colour, self.font)

@@ -48,6 +48,11 @@ MARGIN_STEPS = 15  # around the window, in a close-up
 HEADROOM_M = (1.8, 1.2)  # below and to the left, above and to the right
 
 
+def is_rescue(explanation: Explanation) -> bool:
+    """Every other question is given a window, or has found one on a strip."""
+    return explanation.question.window is None and explanation.strip is None
+
+
 def reel(explanation: Explanation, replay: Replay) -> Reel:
     start, stop = explanation.window
     before, after = replay.original, replay.counterfactual
@@ -59,16 +64,16 @@ def reel(explanation: Explanation, replay: Replay) -> Reel:
     governed = start + np.flatnonzero(
         np.array(explanation.answer.governed[: max(after.steps - start, 0)]) >= 0
     )
-    details = explanation.answer.details
-    rescued = "point_of_no_return" in details
-    no_return = details.get("point_of_no_return")
+    rescued, no_return = is_rescue(explanation), explanation.answer.details.get("point_of_no_return")
     if rescued:
         start, stop = int(changed.min(initial=before.airborne_steps)), max(before.steps, after.airborne_steps)
+    name = OTHERWISE["name"] if replay.pilot is None else f"{OTHERWISE['name']}, then {replay.pilot}"
     return _scenery(replay.terrain_m, [before, after], start, stop) | {
         "arms": [
             _arm(before, RECORDED)
             | {"noReturn": no_return if no_return in range(before.steps + 1) else None},
-            _arm(after, OTHERWISE) | {"changed": changed.tolist(), "governed": governed.tolist()},
+            _arm(after, OTHERWISE)
+            | {"name": name, "changed": changed.tolist(), "governed": governed.tolist()},
         ],
         "window": None if rescued else [start, stop],
     }

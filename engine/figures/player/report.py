@@ -9,34 +9,38 @@ from otherwise.engine.figures.player import sources
 from otherwise.engine.figures.player.reel import reel
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.replay import Replay, replay
+from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
 
-Tone = Literal["answer", "info", "warning", "error"]
+Tone = Literal["answer", "plain", "aside", "warning", "error"]
 
 
-def lander_report(explanation: Explanation, flights: Replay | None = None) -> str:
-    flights = flights or replay(explanation)
+def lander_report(
+    explanation: Explanation, world: LanderWorld | None = None, flights: Replay | None = None
+) -> str:
+    """The episode's world and the explanation's flights are made here, unless they are at hand."""
+    world = world or lander_world(explanation.episode, "This report")
+    flights = flights or replay(explanation, world)
     pages = Environment(loader=FileSystemLoader(sources.FOLDER), autoescape=True)
     return pages.get_template("report.html").render(
         explanation=explanation,
-        sentences=sentences(explanation, flights),
+        sentences=sentences(explanation, world, flights),
         comparison=comparison(flights),
         reel=reel(explanation, flights),
         sources=sources,
     )
 
 
-def sentences(explanation: Explanation, flights: Replay) -> list[tuple[str, Tone]]:
+def sentences(explanation: Explanation, world: LanderWorld, flights: Replay) -> list[tuple[str, Tone]]:
     """The answer, what it would hide, and how far it can be trusted."""
-    details = explanation.answer.details
-    sentence = " ".join(
-        filter(None, [explanation.reason, details.get("sentence", explanation.answer.summary)])
-    )
+    said = explanation.reason, explanation.answer.details.get("sentence")
+    first, stop, rest = " ".join(map(str, filter(None, said))).partition(". ")
     lines: list[tuple[str | None, Tone]] = [
-        (sentence, "answer"),
+        (first + stop.strip(), "answer" if explanation.found else "plain"),
+        (rest, "aside"),
         (None if flights.original.lost else flights.warning, "error"),
-        (details.get("caveat"), "warning"),
+        (world.record.caveat, "warning"),
     ]
-    return [(text.removeprefix("Warning: "), tone) for text, tone in lines if text]
+    return [(text, tone) for text, tone in lines if text]
 
 
 def comparison(flights: Replay) -> dict[str, list[str]]:

@@ -47,13 +47,11 @@ class Stage {
     for (const step of arm.changed) dot(pen, path[step], 0.17 * em, palette.pad);
     for (const step of arm.governed) diamond(pen, path[step], 0.28 * em, palette.ruled);
     if (arm.noReturn === null) return;
-    const [x, y] = path[arm.noReturn], side = x > this.width / 2 ? 1 : -1;
-    const words = "point of no return", room = side > 0 ? this.width - x : x;
-    const away = room > pen.measureText(words).width + 2.5 * em ? side : -side;
-    stroke(pen, [[x, y], [x + away * 1.6 * em, y]], palette.danger, 1);
+    const [x, y] = path[arm.noReturn], away = x > this.width - 12 * em ? -1 : 1, reach = 0.8 * em + this.scale;
+    stroke(pen, [[x, y], [x + away * reach, y - reach]], palette.danger, 1);
     dot(pen, [x, y], 0.28 * em, palette.danger);
-    Object.assign(pen, { textAlign: away > 0 ? "left" : "right", textBaseline: "middle" });
-    pen.fillText(words, x + away * 1.9 * em, y);
+    Object.assign(pen, { textAlign: away > 0 ? "left" : "right", textBaseline: "bottom" });
+    pen.fillText("point of no return", x + away * (reach + 2), y - reach);
   }
 
   draw(time) {

@@ -1,0 +1,1 @@
+"""The panels of the lander page, a file each."""

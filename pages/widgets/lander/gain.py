@@ -1,0 +1,29 @@
+"""Gain against change, where the gain comes from, and the touchdown before and after."""
+
+import streamlit as st
+
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.lander import gain_split_figure
+from otherwise.engine.figures.player.report import comparison
+from otherwise.engine.worlds.lander.flight import gain_split
+from otherwise.engine.worlds.lander.replay import Replay
+from otherwise.pages.widgets.frame import chart
+from otherwise.pages.widgets.frontier import frontier_chart
+
+
+def gain_panel(explanation: Explanation, flights: Replay, rescued: bool) -> None:
+    columns = iter(st.columns(2, gap="large"))
+    if len(explanation.frontier) > 1:
+        with next(columns):
+            st.markdown("**Gain against change** :gray[· click a point]")
+            frontier_chart(explanation, "lander")
+    with next(columns):
+        st.markdown(
+            f"**Where the gain comes from** :gray[· {'whole flight' if rescued else 'in the window'}]"
+        )
+        arms = flights.original, flights.counterfactual
+        split = gain_split(*(arm if rescued else arm.between(*explanation.window) for arm in arms))
+        chart(gain_split_figure(split), "lander.split")
+    with next(columns, st.container()):
+        st.markdown("**Before and after** :gray[· whole flight]")
+        st.table(comparison(flights), border="horizontal", hide_index=True)

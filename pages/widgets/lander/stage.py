@@ -1,0 +1,59 @@
+"""The sentence and the player."""
+
+import streamlit as st
+
+from otherwise.engine.agent import Agent
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.player import sources
+from otherwise.engine.figures.player.reel import Reel, lone_reel, reel
+from otherwise.engine.figures.player.report import sentences
+from otherwise.engine.worlds.lander.lander import Pilot
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.replay import Replay, replay
+from otherwise.engine.worlds.lander.words import FATES
+from otherwise.pages.widgets.frame import say
+from otherwise.pages.widgets.lander.answer import CANCELLED, setback
+from otherwise.pages.widgets.lander.choices import choose, chosen
+from otherwise.pages.widgets.lander.question import Ask
+from otherwise.pages.widgets.loader import kept
+
+_player = st.components.v2.component("player", html=sources.HTML, css=sources.CSS, js=sources.JS)
+
+
+def flown(ask: Ask, explanation: Explanation) -> Replay:
+    pilots: dict[str, Agent | Pilot] = {"agent": ask.agent, "autopilot": autopilot}
+    resume = None if ask.kind == "rescue" else pilots.get(chosen("after"))
+    return kept("lander.replay", (explanation.answer, resume), lambda: replay(explanation, ask.world, resume))
+
+
+def headline(ask: Ask, explanation: Explanation, flights: Replay) -> None:
+    for text, tone in sentences(explanation, ask.world, flights):
+        if tone == "aside":
+            st.text(text)
+        else:
+            say(text, tone)
+
+
+def headline_without_answer(ask: Ask) -> None:
+    flight, why = ask.world.record.flight, setback(ask)
+    if why == CANCELLED:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            say(why, "plain")
+            st.button("Search again", on_click=choose, args=("setback", (None, None)))
+    elif why:
+        say(why, "error")
+    else:
+        say(f"It {FATES[flight.ending]} at step {flight.steps - 1}. What would have saved it?", "plain")
+
+
+def reeled(explanation: Explanation, flights: Replay) -> Reel:
+    return kept("lander.reel", flights, lambda: reel(explanation, flights))
+
+
+def play(shown: Reel, presenting: bool) -> None:
+    view = {"ghost": chosen("overlay"), "closeUp": chosen("close_up"), "large": presenting}
+    _player(data=shown | {"view": view, "story": st.session_state.get("lander.story")}, key="player")
+
+
+def play_recording(ask: Ask, presenting: bool) -> None:
+    play(lone_reel(ask.world.record), presenting)
