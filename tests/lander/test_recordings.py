@@ -44,8 +44,12 @@ def test_a_crash_without_its_seed_is_rescued_with_a_caveat(sample):
 
 def test_observations_of_another_flight_carry_no_answer(sample):
     episode = sample("near-miss").episode
-    explanation = explain(replace(episode, actions=-episode.actions), (20, 40))
-    assert not explanation.found and "do not follow" in explanation.reason
+    normalised = (episode.observations - episode.observations.mean(axis=0)) * 5 + 1
+    for wrong in ({"actions": -episode.actions}, {"observations": normalised}):
+        explanation = explain(replace(episode, **wrong), (20, 40))
+        assert not explanation.found and "do not follow" in explanation.reason
+    with pytest.raises(InputError, match="step 0: x is far beyond"):
+        open_world(replace(episode, observations=episode.observations + 1e30))
 
 
 def test_the_wrapper_records_flights_that_replay_exactly(tmp_path):

@@ -28,6 +28,12 @@ def outcome(episode: LanderEpisode) -> Ending:
     return ending_of(episode.rewards[-1], x + vx / physics.HALF_WIDTH_M**2)
 
 
+def rows_in_air(episode: LanderEpisode) -> int:
+    """How many of a recording's observations come before the first with a leg down."""
+    down = (episode.observations[:, 6:] > 0.5).any(axis=1)
+    return int(down.argmax()) if down.any() else episode.steps
+
+
 @dataclass(frozen=True, eq=False)
 class Flight:
     states: Array  # steps + 1 x 8 signals: before each step, and after the last

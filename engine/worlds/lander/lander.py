@@ -30,6 +30,8 @@ class Snapshot:
 
 
 class Lander:
+    ending: Ending
+
     def __init__(self, launch: Launch, drawn: bool = False) -> None:
         self.launch, self._env = launch, launch.build()
         self._hull, self._legs = self._env.drawlist[0], self._env.drawlist[1:]
@@ -100,7 +102,7 @@ class Lander:
         return self
 
     def _begin(self) -> None:
-        self.ending: Ending = "unfinished"
+        self.ending = "unfinished"
         self._states: list[tuple[float, ...]] = []
         self._actions: list[tuple[float, float]] = []
         self._poses: list[list[tuple[float, ...]]] = []

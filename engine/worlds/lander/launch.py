@@ -33,7 +33,7 @@ class Launch:
     ) -> "Launch":
         env = _reset(seed, gravity, wind)
         ground_m = np.array([env.sky_polys[0][0][1], *(polygon[1][1] for polygon in env.sky_polys)])
-        gusts = None if wind is None else gusts_from(env.wind_idx, env.torque_idx, steps) * wind
+        gusts = None if wind is None else gusts_from(int(env.wind_idx), int(env.torque_idx), steps) * wind
         return cls(gravity, ground_m, env.np_random.uniform(-1, 1, (steps, 2)), None, gusts, seed, wind)
 
     def build(self) -> LunarLander:
@@ -41,10 +41,10 @@ class Launch:
         env = _reset(self.seed, self.gravity, self.wind)
         if self.bodies is not None:
             env.world.DestroyBody(env.moon)
-            env.moon = env.world.CreateStaticBody()
+            env.moon = moon = env.world.CreateStaticBody()
             points = list(zip(GROUND_X_M.tolist(), self.ground_m.tolist(), strict=True))
             for edge in pairwise(points):
-                env.moon.CreateFixture(shape=b2EdgeShape(vertices=list(edge)), density=0, friction=0.1)
+                moon.CreateFixture(shape=b2EdgeShape(vertices=list(edge)), density=0, friction=0.1)
             place(env, self.bodies)
         return env
 

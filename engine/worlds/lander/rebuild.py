@@ -4,7 +4,7 @@ import numpy as np
 
 from otherwise.engine.episode import Array, LanderEpisode
 from otherwise.engine.worlds.lander import physics
-from otherwise.engine.worlds.lander.flight import outcome
+from otherwise.engine.worlds.lander.flight import outcome, rows_in_air
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.model import GUST_EFFECT, HULL_CENTRE_M, lowest_corner, moved
@@ -35,9 +35,8 @@ def rebuild(episode: LanderEpisode) -> Record:
 def _inferred(episode: LanderEpisode, steps: int, windy: bool) -> Launch:
     """Flies the recorded actions, and gives each step the noise that leads to the next observation."""
     observations, actions = episode.observations.astype(np.float64), episode.actions.astype(np.float64)
-    touching = np.flatnonzero(observations[:, 6:].any(axis=1))
-    airborne = observations[: touching[0]] if len(touching) else observations
-    met_ground = len(touching) > 0 or outcome(episode) == "crashed"
+    airborne = observations[: rows_in_air(episode)]
+    met_ground = len(airborne) < episode.steps or outcome(episode) == "crashed"
     noise, gusts = np.zeros((steps, 2)), np.zeros((steps, 2)) if windy else None
     gravity = _gravity(airborne, actions, episode.gravity)
     launch = Launch(gravity, _ground(airborne, met_ground), noise, _bodies(observations[0]), gusts)
@@ -57,9 +56,11 @@ def _draws(
     state: tuple, action: Array, wanted: Array, gravity: float, gust: Array, windy: bool
 ) -> tuple[Array, Array]:
     """By Gauss-Newton on the speeds. Where noise and wind could both explain them, the wind stays."""
-    speeds, draws = [2, 3, 5], np.zeros(2)
+    (main, side), speeds, draws = action, [2, 3, 5], np.zeros(2)
     for _ in range(2):
-        after = np.array([moved(state, *action, *at, gravity) for at in draws + 0.01 * np.eye(3, 2, -1)])
+        after = np.array(
+            [moved(state, main, side, a, b, gravity) for a, b in draws + 0.01 * np.eye(3, 2, -1)]
+        )
         slopes = np.vstack([(after[1:] - after[0]) / 0.01, 0.2 * windy * GUST_EFFECT])[:, speeds].T
         miss = (wanted[:6] - after[0] - gust @ GUST_EFFECT)[speeds]
         change = np.linalg.solve(slopes.T @ slopes + 1e-9 * np.eye(4), slopes.T @ miss)

@@ -7,7 +7,7 @@ import numpy as np
 
 from otherwise.engine.episode import Array, LanderEpisode
 from otherwise.engine.explanation import Arm
-from otherwise.engine.worlds.lander.flight import Flight, gain_split
+from otherwise.engine.worlds.lander.flight import Flight, gain_split, rows_in_air
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
 
@@ -36,10 +36,8 @@ class Record:
             launch.bodies is None and flight.steps == episode.steps and np.abs(misses).max() <= EXACT
         )
         reward_misses = episode.rewards[: flight.steps] - flight.rewards
-        touched = np.logical_or.accumulate(episode.observations[: flight.steps, 6:].any(axis=1))
-        in_flight = float(
-            errors[: flight.airborne_steps + 1].max(where=~touched[: flight.airborne_steps + 1], initial=0)
-        )
+        airborne = min(flight.airborne_steps + 1, rows_in_air(episode))
+        in_flight = float(errors[: max(airborne, 2)].max())
         kept = 0.0 if exact else 1.0
         return cls(launch, flight, kept * misses, kept * reward_misses, exact, float(errors.max()), in_flight)
 

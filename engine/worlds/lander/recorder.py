@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from otherwise.engine.episode import LanderEpisode
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import write_atomically
+from otherwise.engine.worlds.lander.physics import SIGNALS
 
-SIGNALS = "x,y,vx,vy,angle,angular_velocity,left_leg,right_leg"
-HEADER = f"seed,gravity,step,{SIGNALS},main,side,reward"
+HEADER = f"seed,gravity,step,{','.join(SIGNALS)},main,side,reward"
 WIND_HEADER = ",enable_wind,wind_power,turbulence_power"
 
 
@@ -60,7 +60,7 @@ class RecordFlights(gymnasium.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self._write()
-        self._seed = int(self.np_random.integers(2**31)) if seed is None else seed
+        self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
         self._observation, info = self.env.reset(seed=self._seed, options=options)
         return self._observation, info
 

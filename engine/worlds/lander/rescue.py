@@ -76,7 +76,7 @@ def _rescue(
 
 
 def _answer(world: LanderWorld, sorties: Sorties, sortie: Sortie) -> Answer:
-    record, flight = world.record, sortie.flight
+    record, flight, tail = world.record, sortie.flight, world.record.rescued(sortie.flight)
     share = sorties.share_saved_under_other_noise(sortie, OTHER_NOISES)
     no_return = None if sorties.unchanged.saved else sorties.latest_start
     sentence = words.rescued(
@@ -85,10 +85,10 @@ def _answer(world: LanderWorld, sorties: Sorties, sortie: Sortie) -> Answer:
     details = record.details(flight, record.flight, flight)
     details |= {"sentence": sentence, "point_of_no_return": no_return, "success_under_other_noise": share}
     return Answer(
-        gain=float(flight.rewards.sum() - world.recorded(world.steps)["rewards"].sum()),
+        gain=float(tail["rewards"].sum() - world.recorded(world.steps)["rewards"].sum()),
         distance=commands.distance(flight.actions, sorties.recorded),
         safe=True,
-        tail=record.rescued(flight),
+        tail=tail,
         governed=tuple(sorties.rulebook.first_holding(flight.observations.astype(np.float64)).tolist()),
         summary=" ".join(filter(None, [sentence, record.caveat])),
         details=details,

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -42,10 +41,10 @@ class Cast:
 
 @dataclass(eq=False)
 class LanderScene:
-    least_gain: ClassVar[float] = 0.1
-    danger: ClassVar[str] = "crash the lander"
-    stakes: ClassVar[float] = 5.0
-    guard_price: ClassVar[float] = 1.0
+    least_gain = 0.1
+    danger = "crash the lander"
+    stakes = 5.0
+    guard_price = 1.0
 
     record: Record
     settings: Settings
@@ -124,9 +123,7 @@ class LanderScene:
         warning = None
         if np.any(actions != self.recorded[: flight.steps]):
             warning = words.warning(original, whole, None if flight.lost else "the recorded actions")
-        sentence = (
-            f"{words.changes(self.recorded, actions, self.first)}: {words.result(self.flight, flight)}."
-        )
+        sentence = words.changed(self.flight, replace(flight, actions=actions), self.first)
         details = self.record.details(whole, self.flight, flight) | {"sentence": sentence, "warning": warning}
         return Answer(
             gain=float(replayed.gain[index]),

@@ -39,7 +39,8 @@ def search(
     suggested = trials.best(np.linspace(0.1, 1, CAST) ** 2 * (max_distance or trials.distance.max(initial=0)))
     rehearsed = Trials(Dynamics(replace(scene, cast=scene.understudies(CAST)), trials.dynamics.rulebook))
     plans = np.concatenate([suggested, scene.probes()[: 3 * CAST]])
-    for generation in range(max((REHEARSED_STEPS - scene.first) // (CAST * scene.steps), 5)):
+    generations = np.clip((REHEARSED_STEPS - scene.first) // (CAST * scene.steps), 5, 12)
+    for generation in range(generations):
         batch = plans[generation * CAST :][:CAST]
         batch = batch if len(batch) else _varied(rehearsed, scene.recorded, max_distance, rng)
         rehearsed.attempt(within_edits(scene.admit(batch), scene.recorded, max_edits))

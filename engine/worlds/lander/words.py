@@ -45,13 +45,17 @@ def changes(recorded: Array, actions: Array, first: int) -> str:
     return (f"{', '.join(earlier)} and {last}" if earlier else last).capitalize()
 
 
-def result(original: Flight, counterfactual: Flight) -> str:
-    split = gain_split(original, counterfactual)
+def changed(original: Flight, counterfactual: Flight, first: int) -> str:
+    """One sentence, for both arms' stretches in a window that starts at step `first`."""
+    what, split = (
+        changes(original.actions, counterfactual.actions, first),
+        gain_split(original, counterfactual),
+    )
     gain = sum(split.values())
     if abs(gain) < 0.05:
-        return "the return is the same"
+        return f"{what}." if gain == 0 else f"{what}: the return is much the same."
     source = SOURCES[max(split, key=lambda part: split[part] * gain)][gain < 0]
-    return f"the return {'rises' if gain > 0 else 'falls'} by {abs(gain):.1f}, mostly from {source}"
+    return f"{what}: the return {'rises' if gain > 0 else 'falls'} by {abs(gain):.1f}, mostly from {source}."
 
 
 def warning(original: Flight, counterfactual: Flight, pilot: str | None) -> str | None:

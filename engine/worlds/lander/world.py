@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from otherwise.engine.episode import Array, LanderEpisode, Recording
+from otherwise.engine.episode import Array, Episode, LanderEpisode, Recording
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Arm, Explanation
 from otherwise.engine.question import Window
@@ -25,6 +25,7 @@ from otherwise.engine.worlds.lander.course import UNITS
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch, gusts_from
+from otherwise.engine.worlds.lander.physics import SIGNALS
 from otherwise.engine.worlds.lander.rebuild import rebuild
 from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.scene import LanderScene
@@ -34,6 +35,7 @@ from otherwise.engine.worlds.settings import checked
 
 WINDOW_STEPS = 20
 MAX_STEPS = 10_000
+LARGEST_SIGNAL = 1000
 MOST_WINDOWS = 40
 LARGEST_ERROR = 0.25  # a flight that is rebuilt worse than this, in the air, is not Gymnasium's lander
 PRACTICE_STEPS = 140
@@ -48,6 +50,9 @@ class LanderWorld:
     def __init__(self, episode: LanderEpisode, launch: Launch | None = None) -> None:
         if episode.steps > MAX_STEPS:
             raise InputError(f"{episode.name}: has {episode.steps:,} steps; the most is {MAX_STEPS:,}.")
+        if len(absurd := np.argwhere(np.abs(episode.observations) > LARGEST_SIGNAL)):
+            step, signal = absurd[0]
+            raise InputError(f"{episode.name}, step {step}: {SIGNALS[signal]} is far beyond any lander's.")
         self.episode, self.steps, self.settings = episode, episode.steps, Settings()
         self.record = self._as_recorded = rebuild(episode) if launch is None else Record.of(episode, launch)
 
@@ -94,7 +99,9 @@ class LanderWorld:
             )
         if stop > record.flight.steps and record is not self._as_recorded:
             raise Unanswerable(f"In this world the flight is over after {record.flight.steps} steps.")
-        if stop > record.flight.steps or np.abs(record.reward_misses[:stop]).max(initial=0) > 50:
+        astray = np.abs(record.misses[:stop, [0, 1, 4]]).max(initial=0) > LARGEST_ERROR
+        ends_otherwise = np.abs(record.reward_misses[:stop]).max(initial=0) > 50
+        if stop > record.flight.steps or astray or ends_otherwise:
             raise Unanswerable(
                 "This flight cannot be rebuilt to its end. Choose a window before the touchdown."
             )
@@ -116,7 +123,7 @@ class LanderWorld:
         return LanderScene(self.record, self.settings, window[0], window[1] - window[0])
 
     def recorded(self, stop: int) -> Arm:
-        if self.record is not self._as_recorded:
+        if self.record.exact or self.record is not self._as_recorded:
             return self.record.arm(stop)
         names = "actions", "observations", "rewards"
         return {name: getattr(self.episode, name)[:stop].astype(np.float64) for name in names}
@@ -151,7 +158,7 @@ class LanderWorld:
             flight = Lander(launch).play(actions).flight()
             rows[: flight.steps] = np.column_stack([flight.observations, flight.rewards])
             return rows
-        wind = dict(zip(("wind_power", "turbulence_power"), launch.wind or (), strict=False))
+        wind: dict[str, Any] = dict(zip(("wind_power", "turbulence_power"), launch.wind or (), strict=False))
         env = gymnasium.make(
             "LunarLander-v3", continuous=True, gravity=launch.gravity, enable_wind=bool(wind), **wind
         )
@@ -194,12 +201,13 @@ class LanderWorld:
 
 
 def lander_world(source: Source, purpose: str) -> LanderWorld:
+    if isinstance(source, LanderWorld):
+        return source
     episode = source.episode() if isinstance(source, Recording) else source
-    if isinstance(episode, LanderWorld | LanderEpisode):
-        return episode if isinstance(episode, LanderWorld) else LanderWorld(episode)
-    raise InputError(
-        f"{getattr(episode, 'episode', episode).name}: is no lander flight. {purpose} needs one."
-    )
+    episode = episode if isinstance(episode, Episode) else episode.episode
+    if not isinstance(episode, LanderEpisode):
+        raise InputError(f"{episode.name}: is no lander flight. {purpose} needs one.")
+    return LanderWorld(episode)
 
 
 def _elsewhere(settings: Settings) -> tuple[float | None, float | None, float | None]:
