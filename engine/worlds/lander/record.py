@@ -36,8 +36,8 @@ class Record:
             launch.bodies is None and flight.steps == episode.steps and np.abs(misses).max() <= EXACT
         )
         reward_misses = episode.rewards[: flight.steps] - flight.rewards
-        airborne = min(flight.airborne_steps + 1, rows_in_air(episode))
-        in_flight = float(errors[: max(airborne, 2)].max())
+        airborne = min(flight.airborne_steps + 1, rows_in_air(episode) or episode.steps)
+        in_flight = float(errors[:airborne].max())
         kept = 0.0 if exact else 1.0
         return cls(launch, flight, kept * misses, kept * reward_misses, exact, float(errors.max()), in_flight)
 
