@@ -141,7 +141,7 @@ def _agent(name: str, world: str, layers: Layers, settings: Mapping[str, Any]) -
     if len(layers) > MAX_LAYERS or sum(w.size + b.size for w, b in layers) > MAX_WEIGHTS:
         raise InputError(f"{name}: an agent may have {MAX_LAYERS} layers and {MAX_WEIGHTS:,} weights.")
     inputs = width = layers[0][0].shape[1]
-    weights = {}
+    weights: dict[str, NDArray[np.float32]] = {}
     for number, (w, b) in enumerate(layers):
         if w.shape != (len(b), width) or b.ndim != 1:
             raise InputError(f"{name}, layer {number}: its shape does not follow from the layer before.")

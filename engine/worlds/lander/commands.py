@@ -23,9 +23,11 @@ def admitted(engine: int, wanted: float, recorded: float, low: float, high: floa
 def admit(plans: Array, recorded: Array, limits: Array) -> Array:
     """`admitted`, for n x steps x 2 plans."""
     allowed = np.empty(plans.shape)
-    for plan, t, engine in np.ndindex(plans.shape):
-        low, high = limits[0, engine], limits[1, engine]
-        allowed[plan, t, engine] = admitted(engine, plans[plan, t, engine], recorded[t, engine], low, high)
+    for plan in range(len(plans)):
+        for t in range(len(recorded)):
+            for engine in range(2):
+                wanted, low, high = plans[plan, t, engine], limits[0, engine], limits[1, engine]
+                allowed[plan, t, engine] = admitted(engine, wanted, recorded[t, engine], low, high)
     return allowed
 
 
