@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-st.set_page_config(page_title="Otherwise", page_icon=":material/alt_route:", layout="wide")
+st.set_page_config(page_title="Otherwise", page_icon="🔀", layout="wide")
 st.session_state["navigated"] = True
 st.navigation(
     [
