@@ -3,7 +3,7 @@
 import numpy as np
 from jinja2 import Template
 
-from otherwise.engine import explain, load, rescue, save
+from otherwise.engine import explain, load, reopen, rescue, save
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures.player.gif import GAP, HEIGHT, WIDTH, gif
 from otherwise.engine.figures.player.reel import OTHERWISE, PALETTE, RECORDED, reel
@@ -12,9 +12,10 @@ from otherwise.engine.worlds.lander.replay import replay
 
 SHOWCASE = ASSETS / "showcase"
 RESCUES = {
-    "crash": {},
-    "near-miss": {},
-    "hard-landing": {"gravity": -11.5, "wind_power": 0.0, "turbulence_power": 0.0},
+    "crash": ("crash", {}),
+    "near-miss": ("near-miss", {}),
+    "heavier": ("hard-landing", {"gravity": -11.5, "wind_power": 0.0, "turbulence_power": 0.0}),
+    "dead-engine": ("crash", {"dead_engine": "left"}),
 }
 TARGET_MGDL = 70, 180
 
@@ -55,11 +56,13 @@ def glucose_picture(explanation: Explanation) -> str:
 def make() -> None:
     missed_bolus = explain(load(ASSETS / "samples" / "glucose" / "missed-bolus.csv"), (250, 270), max_edits=1)
     write_atomically(SHOWCASE / "missed-bolus.svg", glucose_picture(missed_bolus).encode())
-    samples = ASSETS / "samples" / "lander"
-    rescues = {name: rescue(load(samples / f"{name}.csv"), **settings) for name, settings in RESCUES.items()}
-    for name, explanation in rescues.items():
-        save(explanation, SHOWCASE / f"{name}.json")
-    write_atomically(SHOWCASE / "rescue.gif", gif(reel(rescues["crash"], replay(rescues["crash"]))))
+    for name, (sample, settings) in RESCUES.items():
+        save(
+            rescue(load(ASSETS / "samples" / "lander" / f"{sample}.csv"), **settings),
+            SHOWCASE / f"{name}.json",
+        )
+    crash = reopen(SHOWCASE / "crash.json")
+    write_atomically(SHOWCASE / "rescue.gif", gif(reel(crash, replay(crash))))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The lander page: a flight, a question, and the answer flying beside it."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from otherwise.engine import Explanation
@@ -19,6 +21,7 @@ from otherwise.pages.widgets.loader import kept, loaded, show_receipt, source_pi
 FORMATS = "A Minari dataset (zipped, or its two files), a NumPy archive or a table."
 
 open_page()
+st.html(Path(stage.__file__).with_name("page.css"))
 presenting = TALK.open()
 if saved := st.session_state.pop("lander.reopening", None):
     adopt(saved)

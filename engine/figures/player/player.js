@@ -46,6 +46,7 @@ class Player {
     root.classList.toggle("overlaid", overlaid);
     root.classList.toggle("lone", arms.length === 1);
     root.classList.toggle("large", Boolean(reel.view?.large));
+    root.style.setProperty("--above", `${Math.max(root.getBoundingClientRect().top, 0)}px`); // a talk fills the screen
     this.all(".key .changed")[0].hidden = !arms.at(-1).changed.length;
     this.all(".key .governed")[0].hidden = !arms.at(-1).governed.length;
     this.all(".key .window")[0].hidden = !reel.window;

@@ -58,9 +58,8 @@ def reel(explanation: Explanation, replay: Replay) -> Reel:
     before, after = replay.original, replay.counterfactual
     throttles = np.zeros((2, max(before.steps, after.steps), 2))
     throttles[0, : before.steps], throttles[1, : after.steps] = before.throttles, after.throttles
-    changed = start + np.flatnonzero(
-        (throttles[0] != throttles[1]).any(axis=1)[start : min(stop, after.steps)]
-    )
+    differs = (throttles[0] != throttles[1]).any(axis=1)[: after.steps]
+    changed = start + np.flatnonzero(differs[start : len(explanation.counterfactual["actions"])])
     governed = start + np.flatnonzero(
         np.array(explanation.answer.governed[: max(after.steps - start, 0)]) >= 0
     )

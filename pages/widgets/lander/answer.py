@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import streamlit as st
@@ -16,7 +15,6 @@ from otherwise.pages.widgets.lander.question import Ask
 from otherwise.pages.widgets.loader import uploaded
 
 CANCELLED = "The search was cancelled."
-STYLE = Path(__file__).with_name("waiting.css")
 REMEMBERED = 8  # so that a talk steps back at once, and a rescue outlasts a look at something else
 
 
@@ -57,7 +55,6 @@ def attempt(ask: Ask, place: DeltaGenerator) -> Explanation | None:
         return None
     doing = "Searching for the least that would have saved it" if ask.kind == "rescue" else "Searching"
     with place.container(key="waiting", horizontal=True, vertical_alignment="center", wrap=False):
-        st.html(STYLE)
         bar = st.progress(0.0, doing)
         st.button("Cancel", on_click=choose, args=("setback", (ask, CANCELLED)))
     try:

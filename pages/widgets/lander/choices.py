@@ -67,9 +67,10 @@ STORIES = (
         {"elsewhere": True, "gravity": -11.5},
     ),
     Story(
-        "Better for twenty steps",
-        "The best change within a window, after which the recorded actions go on. A gain can hide a loss.",
-        "hard-landing",
+        "With an engine gone",
+        "The first crash again, and now the left engine is dead from the start.",
+        "crash",
+        {"dead_engine": "left"},
     ),
     Story(
         "Rules are obeyed",

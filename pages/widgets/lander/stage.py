@@ -1,5 +1,7 @@
 """The sentence and the player."""
 
+from html import escape
+
 import streamlit as st
 
 from otherwise.engine.agent import Agent
@@ -17,6 +19,8 @@ from otherwise.pages.widgets.lander.choices import choose, chosen
 from otherwise.pages.widgets.lander.question import Ask
 from otherwise.pages.widgets.loader import kept
 
+MOST_LINES = 4
+
 _player = st.components.v2.component("player", html=sources.HTML, css=sources.CSS, js=sources.JS)
 
 
@@ -29,7 +33,7 @@ def flown(ask: Ask, explanation: Explanation) -> Replay:
 def headline(ask: Ask, explanation: Explanation, flights: Replay) -> None:
     for text, tone in sentences(explanation, ask.world, flights):
         if tone == "aside":
-            st.text(text)
+            st.html(f'<p class="aside">{escape(text)}</p>')
         else:
             say(text, tone)
 
@@ -44,6 +48,8 @@ def headline_without_answer(ask: Ask) -> None:
         say(why, "error")
     else:
         say(f"It {FATES[flight.ending]} at step {flight.steps - 1}. What would have saved it?", "plain")
+    for _ in range(MOST_LINES - 1):  # or the last answer's would linger all through the search
+        st.empty()
 
 
 def reeled(explanation: Explanation, flights: Replay) -> Reel:

@@ -1,0 +1,110 @@
+import re
+from urllib.parse import urlsplit
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from otherwise.engine import fly, reopen
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.recorder import to_table
+
+
+def as_upload(name, text):
+    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+
+
+def test_a_threshold_changes_the_counterfactual_and_not_the_original(studio, page):
+    studio.open("?after=autopilot&condition=high&threshold=1.5")
+    studio.answers(lambda: studio.upload(as_upload("mine.csv", to_table([fly(autopilot, 5)]))))
+    page.get_by_text("Find the window for me").click()
+    expect(page.get_by_role("switch", name="Find the window for me")).not_to_be_checked()
+    studio.settle()
+    original, counterfactual = studio.picture(studio.original), studio.picture(studio.counterfactual)
+    expect(page.locator(".key .governed")).to_be_hidden()
+
+    studio.answers(lambda: studio.slider("Threshold").press("Home"))
+    expect(page.locator(".key .governed")).to_be_visible()
+    assert studio.picture(studio.counterfactual) != counterfactual
+    assert studio.picture(studio.original) == original
+    assert urlsplit(page.url).query == ""
+
+    page.get_by_label("More rules, one a line").last.fill("altitude < 1 -> 0, 0")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text('"altitude" is not a signal')
+    expect(studio.counterfactual).to_be_visible()
+
+    page.get_by_role("button", name="Back to the samples").click()
+    expect(page.get_by_role("combobox", name="Sample")).to_be_visible()
+    studio.upload(as_upload("**empty**.csv", ""))
+    expect(page.get_by_role("alert").filter(has_text="**empty**.csv")).to_be_visible()
+    expect(page.get_by_text("y > 0 -> 0, 0")).to_be_visible()
+
+
+def test_from_a_minari_dataset_to_a_rescued_crash_playing_beside_the_original(studio, page, minari_zip):
+    studio.open()
+    studio.answers(lambda: studio.upload(minari_zip))
+    expect(studio.original).to_contain_text("lands on the pad")
+    page.get_by_test_id("stSidebar").get_by_test_id("stDataFrame").click(position={"x": 120, "y": 78})
+    expect(studio.original).to_contain_text("crashes")
+    expect(studio.counterfactual).to_contain_text("lands on the pad")
+    expect(page.locator(".say.answer")).to_be_visible()
+    studio.settle()
+
+    page.get_by_label("Step", exact=True).fill("0")
+    before = studio.picture(studio.original), studio.picture(studio.counterfactual)
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.locator("[name=clock]")).to_have_text(re.compile(r"step \d\d"))
+    assert studio.picture(studio.original) != before[0]
+    assert studio.picture(studio.counterfactual) != before[1]
+
+    page.get_by_role("button", name="Verify").click()
+    expect(page.locator(".say.good")).to_contain_text("stock Gymnasium")
+    files = {}
+    for button in ("GIF", "Save"):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=button).click()
+        files[button] = download.value.path()
+    with Image.open(files["GIF"]) as animation:
+        assert animation.n_frames > 30
+    saved, sentence = reopen(files["Save"]), studio.sentence.inner_text()
+    assert saved.episode.seed == 102
+    assert saved.counterfactual["rewards"][-1] == 100
+
+    studio.answers(page.get_by_role("button", name="Back to the samples").click)
+    studio.upload(as_upload("saved.json", files["Save"].read_text()))
+    expect(studio.sentence).to_have_text(sentence)
+
+
+def test_an_address_restores_a_question_and_a_talk_returns_to_it(studio, page):
+    hosts = set()
+    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    studio.open("?sample=A+hard+landing&question=own&window=0:60&own_main=-1&threshold=99")
+    expect(page.get_by_role("alert")).to_contain_text("where the recording lands on the pad")
+    expect(studio.counterfactual).to_contain_text("crashes")
+    assert "window=0%3A60" in page.url
+    assert "threshold" not in page.url
+    own = studio.sentence.inner_text()
+
+    page.get_by_role("button", name="Present").click()
+    expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+    expect(page.get_by_text("0 / ")).to_be_visible()
+    studio.settle()
+    studio.answers(lambda: page.keyboard.press("ArrowRight"))
+    expect(studio.original).to_contain_text("crashes")
+    expect(studio.counterfactual).to_contain_text("lands on the pad")
+    expect(page.locator(".transport")).to_be_in_viewport(ratio=0.99)
+
+    page.get_by_role("button", name="Leave").click()
+    expect(studio.sentence).to_have_text(own)
+    expect(page.get_by_test_id("stSidebar")).to_be_visible()
+    assert hosts <= {"127.0.0.1", None}
+
+
+def test_the_home_page_leads_to_the_lander(studio, page):
+    page.goto("/")
+    pictures = page.locator(".st-key-home img")
+    expect(pictures).to_have_count(2)
+    for picture in pictures.all():
+        expect(picture).not_to_have_js_property("naturalWidth", 0)
+    page.get_by_role("link", name="Lunar Lander").click()
+    expect(studio.counterfactual).to_contain_text("lands on the pad")

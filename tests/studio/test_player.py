@@ -1,0 +1,80 @@
+import io
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from otherwise.engine import fly, load, override, reopen, verify
+from otherwise.engine.figures.player.gif import WIDTH, gif
+from otherwise.engine.figures.player.reel import reel
+from otherwise.engine.figures.player.report import lander_report
+from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.replay import replay
+
+NAME = "</title></script><img src=x>.csv"
+
+
+@pytest.fixture(scope="module")
+def engine_cut():
+    return override(replace(fly(autopilot, 3), name=NAME), (56, 70), main=-1, side=0)
+
+
+def test_the_reel_holds_what_gymnasium_flies(engine_cut):
+    shown = reel(engine_cut, replay(engine_cut))
+    env = gymnasium.make("LunarLander-v3", continuous=True).unwrapped
+    env.reset(seed=3)
+    actions, total = engine_cut.counterfactual["actions"].astype(np.float32), 0
+    after = shown["arms"][1]
+    for step, action in enumerate(actions, 1):
+        total += env.step(action)[1]
+        poses = [(*body.position, body.angle) for body in env.drawlist]
+        np.testing.assert_allclose(after["poses"][step], poses, atol=1e-3)
+        assert after["reward"][step] == pytest.approx(total, abs=1e-3)
+    np.testing.assert_allclose(shown["terrain"][1:], [polygon[1] for polygon in env.sky_polys], atol=1e-3)
+    assert after["changed"] == list(range(56, 70))
+
+
+def test_the_gif_shows_both_arms_alike_until_the_change(engine_cut):
+    animation = Image.open(io.BytesIO(gif(reel(engine_cut, replay(engine_cut)))))
+
+    def flames(frame):
+        animation.seek(frame)
+        red, _, blue = np.moveaxis(np.array(animation.convert("RGB"), int), -1, 0)
+        orange = (red > 230) & (blue < 90)
+        return orange[:, :WIDTH].sum(), orange[:, -WIDTH:].sum()
+
+    before, during = flames(25), flames(30)  # two steps a frame
+    assert before[0] > 0
+    assert before[1] == pytest.approx(before[0], abs=3)
+    assert during[0] > 0 == during[1]
+
+
+def test_the_exported_page_plays_by_itself(engine_cut, browser, tmp_path):
+    (tmp_path / "flight.html").write_text(lander_report(engine_cut), "utf-8")
+    with browser.new_context(offline=True) as context:
+        page, requests = context.new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((tmp_path / "flight.html").as_uri())
+        expect(page.locator("[name=clock]")).not_to_have_text("step 0")
+        page.get_by_label("Step", exact=True).fill("69")
+        heights = [
+            f"{arm['observations'][69, 1]:.2f}" for arm in (engine_cut.original, engine_cut.counterfactual)
+        ]
+        expect(page.locator("[data-series=height] span")).to_have_text(heights)
+        page.get_by_label("Overlay").check()
+        expect(page.locator(".stage:visible")).to_have_count(1)
+        expect(page.locator(".source").first).to_contain_text(NAME)
+        assert len(requests) == 1
+
+
+@pytest.mark.parametrize("path", sorted((ASSETS / "showcase").glob("*.json")), ids=lambda path: path.stem)
+def test_a_prepared_rescue_is_of_the_shipped_sample_and_lands(path):
+    rescue = reopen(path)
+    sample = load(ASSETS / "samples" / "lander" / rescue.episode.name).episode()
+    np.testing.assert_array_equal(rescue.episode.actions, sample.actions)
+    assert replay(rescue).counterfactual.ending == "landed"
+    assert verify(rescue) < 1e-4
