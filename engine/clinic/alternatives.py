@@ -48,8 +48,12 @@ def kinds(world: GlucoseWorld, question: Question, policy: Policy | None = None)
     answers: dict[str, Explanation] = {}
     for kind, settings in KINDS.items():
         explanation = ask(world, replace(question, settings=shared | settings), policy)
-        if explanation.found and (name := _name(kind, explanation)):
-            answers.setdefault(name, explanation)
+        # Where the best value is of a kind already offered, a larger change may be of another.
+        larger = [point for point in explanation.frontier if point.distance >= explanation.distance]
+        for other in (replace(explanation, answer=point) for point in larger):
+            if (name := _name(kind, other)) and name not in answers:
+                answers[name] = other
+                break
     return answers
 
 

@@ -8,15 +8,18 @@ from typing import Literal
 import numpy as np
 
 from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, hour_of_day
-from otherwise.engine.clinic.windows import gains_in, is_long, window_at
+from otherwise.engine.clinic.windows import is_long, window_at
 from otherwise.engine.episode import GlucoseEpisode
+from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.settings import symmetric
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
 SHORTEST_MIN = 15  # of an event, and of the recovery that ends one
 MOST_RANKED = 30  # of each kind; a long recording's mildest events are listed after them
 CAUSE_FAVOUR = 1.25  # a window at the meal or bolus explains more than one that gains a little more
+LOW_TARGET_PERCENT = 4  # past it, lows are told first
 PARTS_OF_DAY = ("at night", "in the morning", "in the afternoon", "in the evening")
 
 Kind = Literal["low", "high"]
@@ -74,9 +77,23 @@ def judge(world: GlucoseWorld, event: Event) -> Event:
     favour = [1.0] * len(starts)
     if (before := cause[first : event.start + 1]).any():
         starts, favour = [first + int(before.argmax()) - hour // 4, *starts], [CAUSE_FAVOUR, *favour]
-    strip = gains_in(world, [window_at(world, start) for start in starts])
-    best = int(np.nan_to_num(strip.gains * favour, nan=-1).argmax())
-    return replace(event, window=strip.windows[best], gain=float(strip.gains[best]))
+    windows = [window_at(world, start) for start in starts]
+    gains = np.array([_gain(world, event, window) for window in windows])
+    best = int(np.nan_to_num(gains * favour, nan=-1).argmax())
+    return replace(event, window=windows[best], gain=float(gains[best]))
+
+
+def _gain(world: GlucoseWorld, event: Event, window: Window) -> float:
+    """The best safe gain of the coarse changes that ease this event, and not merely a later one."""
+    try:
+        scene = world.scene(window)
+    except Unanswerable:
+        return np.nan
+    tried = Dynamics(scene, Rulebook((), world.signals)).play(scene.admit(scene.probes()))
+    during = slice(event.start - window[0], event.stop - window[0])
+    rise = (tried.trace.glucose - scene.course.glucose)[:, during].sum(axis=1)
+    eases = rise > 0 if event.kind == "low" else rise < 0
+    return float(np.max(tried.gain, where=eases & (tried.margin >= 0), initial=0))
 
 
 def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
@@ -84,7 +101,7 @@ def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
     if (read := figures(episode.sensor_mgdl)) is None:
         return "These files hold no sensor readings. Add the sensor's export."
     days, phrases = len(dates(episode.times[~np.isnan(episode.sensor_mgdl)])), []
-    for kind in ("high", "low"):
+    for kind in ("high", "low") if sum(read.percents[:2]) < LOW_TARGET_PERCENT else ("low", "high"):
         if spans := [episode.times[event.start : event.stop] for event in found if event.kind == kind]:
             times = np.concatenate(spans)
             parts = (hour_of_day(times) // 6).astype(int)

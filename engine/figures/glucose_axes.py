@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from otherwise.engine.clinic.consensus import Times, hour_of_day, spelled
 from otherwise.engine.clinic.units import MGDL, Unit
@@ -37,8 +38,9 @@ def unit_label(unit: Unit) -> Spec:
     return label(unit.name, 0, 1, "right", xshift=-4, yshift=3)
 
 
-def glucose_axis(unit: Unit, lowest_mgdl: float, highest_mgdl: float) -> Spec:
-    bottom, top = min(lowest_mgdl - 8, 45), max(np.ceil((highest_mgdl + 8) / 50) * 50, 250)
+def glucose_axis(unit: Unit, shown_mgdl: ArrayLike) -> Spec:
+    values = np.append(shown_mgdl, 100)
+    bottom, top = min(np.nanmin(values) - 8, 45), max(np.ceil((np.nanmax(values) + 8) / 50) * 50, 250)
     higher = [250, 350, 450, 550] if unit == MGDL else unit.mgdl * np.array([13.9, 20, 25, 30])
     ticks = [tick for tick in (70, 180, *higher) if tick <= top + 1]
     return (

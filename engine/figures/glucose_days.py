@@ -51,12 +51,11 @@ def profile_figure(
     if after_mgdl is not None:
         readings = {"As recorded": episode.sensor_mgdl, "With the change": after_mgdl}
     profiles = {name: profile(episode.times, values) for name, values in readings.items()}
-    everything = np.append(list(profiles.values()), 100)
     layout = LAYOUT | {
         "height": height,
         "margin": MARGIN | {"t": 24, "b": 48},
     }
-    layout |= {"yaxis": glucose_axis(unit, np.nanmin(everything), np.nanmax(everything))}
+    layout |= {"yaxis": glucose_axis(unit, list(profiles.values()))}
     layout |= {"legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}}
     layout |= {"shapes": [], "annotations": [unit_label(unit)], "hovermode": "x", "showlegend": True}
     traces: list[Spec] = []
@@ -187,10 +186,9 @@ def readings_figure(
     traces = [shown(dots | hover | {"x": rows, "y": unit.of(readings)}, "Sensor")]
     for name, series in (models or {}).items():
         traces.append(shown(line(rows, unit.of(series[rows]), COUNTERFACTUAL, 2, **hover), name))
-    extremes = np.append(readings, 100)
     layout = {
         "xaxis": clock_axis(span[0], episode.times[rows], episode.step_min, 12),
-        "yaxis": glucose_axis(unit, np.nanmin(extremes), np.nanmax(extremes)),
+        "yaxis": glucose_axis(unit, readings),
         "annotations": [unit_label(unit)],
         "shapes": [box(span, (70 / unit.mgdl, 180 / unit.mgdl), TARGET)],
     }

@@ -98,18 +98,13 @@ def _draw(svg: Element, trace: Any, x: Array, y: Array, zero: float) -> None:
         }
         SubElement(svg, "path", stroke, d=_path(x, y), fill="none", stroke=trace.line.color)
     if "markers" in trace.mode:
-        marker, hollow = trace.marker, trace.marker.symbol.endswith("-open")
-        for at_x, at_y, size, colour in np.broadcast(x, y, marker.size, marker.color):
+        marker = trace.marker
+        for at_x, at_y, size, colour, symbol in np.broadcast(x, y, marker.size, marker.color, marker.symbol):
             if np.isfinite(at_y):
-                paint = {
-                    "fill": "none" if hollow else str(colour),
-                    "stroke": str(colour),
-                    "stroke-width": "0.2",
-                }
+                paint = {"fill": "none" if symbol.endswith("-open") else colour, "stroke": colour}
                 place = f"translate({at_x:.1f} {at_y:.1f}) scale({size / 2:.1f})"
-                SubElement(
-                    svg, "path", paint, d=SYMBOLS[marker.symbol.removesuffix("-open")], transform=place
-                )
+                outline = {"d": SYMBOLS[symbol.removesuffix("-open")], "stroke-width": "0.2"}
+                SubElement(svg, "path", paint | outline, transform=place)
     if "text" in trace.mode:
         for text, at_x, at_y, side in zip(
             trace.text, x, y, np.broadcast_to(trace.textposition, len(x)), strict=True

@@ -68,8 +68,8 @@ def loaded(world: str) -> Recording | Explanation:
     files = st.session_state.get(f"{world}.files")
     source: Recording | Explanation | None
     with working("Reading"):
-        if files and is_explanation(files[0]):
-            source = kept(f"{world}.reopened", files[0], lambda: reopen(files[0]))
+        if files and is_explanation(files[-1]):
+            source = kept(f"{world}.reopened", files[-1], lambda: reopen(files[-1]))
         elif files:
             source = load_asking(files, f"{world}.upload")
         elif (source := st.session_state.get(f"{world}.handed")) is None:

@@ -14,7 +14,7 @@ from otherwise.engine.figures.glucose import comparison_figure
 from otherwise.engine.question import Question
 from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
-from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.frame import Tone, chart, say, working
 from otherwise.pages.widgets.frontier import frontier_chart, picked
 from otherwise.pages.widgets.glucose.choices import choose, chosen, settings_choices
 from otherwise.pages.widgets.glucose.visit import Visit
@@ -33,13 +33,11 @@ def answered(visit: Visit, world: GlucoseWorld, question: Question, policy: Poli
 
 def headline(explanation: Explanation, unit: Unit) -> None:
     warning, better = low_warning(explanation), explanation.found and explanation.gain > 0
-    with st.container(gap="xsmall"):
+    with st.empty():  # holds its place, so that the chart below is not moved and drawn twice
         if warning:
             say(unit.restate(warning), "error")
-        say(
-            unit.restate(explanation.summary) or "Nothing changes.",
-            "answer" if better and not warning else "plain",
-        )
+    tone: Tone = "answer" if better and not warning else "plain"
+    say(unit.restate(explanation.summary) or "Nothing changes.", tone)
 
 
 def both_arms(explanation: Explanation, unit: Unit, height: int = 355) -> None:

@@ -64,4 +64,5 @@ def _kinds(answers: dict[str, Explanation], unit: Unit) -> None:
             st.markdown(f"**{name}**: a gain of {other.gain:.1f}")
             st.text(unit.restate(other.summary))
             asked = settings_choices(dict(other.question.settings)) | {"size": 0}
+            asked["clicked"] = other.distance, other.gain
             st.button(f"Show “{name.lower()}”", on_click=choose, kwargs=asked)

@@ -57,8 +57,9 @@ def editor(visit: Visit, world: GlucoseWorld, rows: range, start: int) -> list[C
         st.space("stretch")
         st.button("Undo", on_click=undo, args=(changes[-1:],), disabled=not changes)
         st.button("Reset", on_click=undo, args=(changes,), disabled=not changes)
-    if refusal := st.session_state.pop(key("refusal"), None):
-        say(refusal, "error")
+    with st.empty():
+        if refusal := st.session_state.pop(key("refusal"), None):
+            say(refusal, "error")
     return changes
 
 

@@ -1,0 +1,196 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from otherwise.engine import File, InputError, explain, load, open_world, reopen, whatif
+from otherwise.engine.clinic.alternatives import kinds, rule_costs
+from otherwise.engine.clinic.habits import habits
+from otherwise.engine.clinic.hindsight import hindsight
+from otherwise.engine.clinic.notes import low_warning
+from otherwise.engine.clinic.scenario import Change, changed_episode, own_what_if, saved_changes
+from otherwise.engine.clinic.sides import sides
+from otherwise.engine.clinic.tables import before_and_after, to_csv
+from otherwise.engine.clinic.units import MGDL, MMOL
+from otherwise.engine.errors import Unanswerable
+from otherwise.engine.question import Question
+from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.glucose.cohort import physiology
+from otherwise.engine.worlds.glucose.days import simulate_day
+from otherwise.pages.widgets.glucose.choices import Choices, question_choices
+
+LUNCH = (250, 270)
+
+
+@pytest.fixture(scope="module")
+def missed(sample_world):
+    return sample_world("missed-bolus")
+
+
+def replayed_mgdl(world, changed):
+    """The whole recording simulated from its start, with no what-if machinery."""
+    inputs = changed.carbs_g[:-1], changed.basal_u_per_h[:-1], changed.bolus_u[:-1]
+    return simulate_day(physiology(world.patient.label), *inputs, changed.step_min, 0).true_mgdl
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"max_edits": 3},
+        {"policy_only": True},
+        {"max_edits": 3, "change_boluses": False},
+        {"rules": ["glucose < 160 -> basal 0 U/h until horizon"], "max_edits": 3},
+        {"rules": ["glucose < 160 -> 1.8 U/h until horizon"]},
+    ],
+)
+def test_boluses_and_basal_add_up_to_the_actions(missed, asked):
+    explanation = explain(missed, LUNCH, **asked)
+    after = sides(explanation, 0)[1]
+    doses = after.basal_u_per_h / 60 + after.bolus_u / 3
+    assert doses[:-1] == pytest.approx(explanation.counterfactual["actions"], abs=1e-8)
+    assert after.bolus_u.min() >= 0 and after.basal_u_per_h.min() >= 0
+    assert np.flatnonzero(after.governed).tolist() == explanation.to_json()["governed"]
+    if not asked.get("change_boluses", True):
+        assert after.bolus_u == pytest.approx(sides(explanation, 0)[0].bolus_u, abs=1e-8)
+
+
+def test_a_scaled_basal_is_drawn_as_basal_under_a_bolus_too(missed):
+    before, after = sides(whatif(missed, (370, 400), scale_basal=0.5), 370)
+    assert after.bolus_u == pytest.approx(before.bolus_u, abs=1e-8)
+    assert after.basal_u_per_h[:30] == pytest.approx(before.basal_u_per_h[:30] / 2)
+
+
+def test_own_changes_match_a_simulation_from_the_start(missed):
+    changes = [
+        Change("bolus", 245, 4),
+        Change("meal", 260, 50, replaces=250),
+        Change("bolus", 370, 5, replaces=380),
+        Change("basal", 300, 0, steps=20),
+    ]
+    own, changed = own_what_if(missed, changes, LUNCH), changed_episode(missed.episode, changes)
+    after = sides(own, 0)[1]
+    rows = slice(len(after.times))
+    assert after.glucose_mgdl == pytest.approx(replayed_mgdl(missed, changed)[rows], abs=0.02)
+    for name in ("bolus_u", "basal_u_per_h", "carbs_g"):
+        assert getattr(after, name) == pytest.approx(getattr(changed, name)[rows], abs=1e-8)
+    assert own.summary.startswith(
+        "A bolus of 4 U at 12:15; no meal at 12:30 in place of 80 g; a meal of 50 g at 13:00; "
+        "basal suspended from 15:00 to 16:00; a bolus of 5 U at 18:30; no bolus at 19:00 in place of 6 U: "
+    )
+    assert saved_changes(reopen(File("own.json", to_bytes(own)))) == changes
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        Change("bolus", 250, -1),
+        Change("meal", 250, 350),
+        Change("basal", 640, 1, steps=9),
+        Change("bolus", 1, np.nan),
+    ],
+)
+def test_impossible_changes_are_refused(missed, change):
+    with pytest.raises(InputError):
+        changed_episode(missed.episode, [change])
+
+
+def test_a_what_if_that_causes_a_low_says_where(missed):
+    assert low_warning(own_what_if(missed, [Change("bolus", 250, 5)], LUNCH)) is None
+    own = own_what_if(missed, [Change("bolus", 250, 30)], LUNCH)
+    lowest = own.counterfactual["glucose"].min()
+    assert low_warning(own).startswith(f"This causes a low: glucose falls to {lowest:.0f} mg/dL at ")
+
+
+def test_the_table_and_the_csv_hold_the_answers_numbers(missed):
+    explanation = explain(missed, LUNCH, max_edits=3)
+    glucose, table = explanation.counterfactual["glucose"], before_and_after(explanation, MGDL)
+    assert table["Lowest"]["After"] == f"{glucose[251:].min():.0f} mg/dL"
+    before_u, after_u = (float(text.removesuffix(" U")) for text in table["Total insulin"].values())
+    assert after_u - before_u == pytest.approx(explanation.answer.details["added_u"], abs=0.011)
+    rows = pd.read_csv(io.StringIO(to_csv(explanation, MMOL)))
+    assert rows["counterfactual_glucose_mmol"].to_numpy() == pytest.approx(
+        glucose[rows["step"]] / 18.016, abs=0.006
+    )
+
+
+def test_a_late_bolus_that_is_large_enough_needs_no_more(sample_world):
+    assert list(kinds(sample_world("late-bolus"), Question((370, 390), max_edits=3))) == ["Earlier", "Basal"]
+
+
+def test_a_small_late_bolus_has_three_kinds_of_answer(sample_world):
+    answers = kinds(sample_world("child"), Question((235, 255), max_edits=3))
+    assert list(answers) == ["Earlier", "More", "Basal"]
+    assert answers["Earlier"].answer.details["added_u"] <= 1e-3 < answers["More"].answer.details["added_u"]
+    assert {edit["kind"] for edit in answers["Basal"].answer.details["edits"]} == {"temp_basal"}
+
+
+def test_only_the_rule_that_binds_costs(missed):
+    idle, binding = "glucose < 50 -> 0", "hour < 13.2 -> recorded"
+    costs = {c.name: c.lost for c in rule_costs(missed, explain(missed, LUNCH, [idle, binding], max_edits=3))}
+    assert costs[idle] == pytest.approx(0, abs=0.005)
+    assert costs[binding] > 0.03
+    assert costs["All together"] == pytest.approx(costs[binding], abs=0.005)
+
+
+def test_hindsight_tells_a_sturdy_answer_from_one_at_the_guards_edge(missed):
+    explanation = explain(missed, LUNCH, max_edits=3)
+    sturdy = hindsight(missed, explanation.choose(0), draws=12)
+    assert (sturdy.helps, sturdy.safe) == (12, 12)
+    largest_safe = max(
+        u for u in np.arange(8, 20, 0.25) if own_what_if(missed, [Change("bolus", 250, u)], LUNCH).answer.safe
+    )
+    edge = own_what_if(missed, [Change("bolus", 250, largest_safe)], LUNCH)
+    assert hindsight(missed, edge, draws=3, miscount=0, noise=0).safe == 3
+    assert 0 < hindsight(missed, edge, draws=12).safe < 12
+
+
+def test_the_habit_found_is_the_one_that_was_planted():
+    patient, days = physiology("adult#006"), 7
+    carbs_g, bolus_u = np.zeros((2, days, 288))
+    carbs_g[:, [90, 150, 228]] = 45, 55, 70
+    bolus_u[:] = carbs_g / patient.table["CR"]
+    bolus_u[:, 150] *= 1.7  # too much for lunch
+    basal = np.full(days * 288, patient.basal_u_per_min * 60)
+    world = open_world(simulate_day(patient, carbs_g.ravel(), basal, bolus_u.ravel(), 5, 0))
+    best = habits(world).safe[0]
+    assert "less insulin for lunch" in best.habit.text
+    assert best.holds and best.left_out.sum() == 2
+
+    bolus_u[:, 150] *= best.habit.size
+    truth = replayed_mgdl(world, replace(world.episode, bolus_u=np.append(bolus_u, np.nan)))
+    effect, true_effect = best.after_mgdl - best.before_mgdl, truth - world.episode.true_mgdl
+    afternoons = np.flatnonzero(effect)
+    assert np.corrcoef(effect[afternoons], true_effect[afternoons])[0, 1] > 0.97
+
+
+def test_no_habit_that_is_offered_adds_lows_where_it_was_searched(twin_world):
+    found = habits(twin_world)
+    assert found.safe
+    for trial in found.safe:
+        assert trial.low_min[~trial.left_out].sum(axis=0).max() <= 0
+    assert found.refused is None or found.refused.searched_low_min > 0
+
+
+def test_habits_need_days_and_insulin(missed, week):
+    with pytest.raises(Unanswerable, match="4 days"):
+        habits(missed)
+    sensor_only = File("sensor.csv", week[["time", "glucose_mgdl"]].to_csv(index=False).encode())
+    with pytest.raises(Unanswerable, match="insulin"):
+        habits(open_world(load(sensor_only)))
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {},
+        {"rule": "none", "policy_only": True, "edits": 0},
+        {"rule": "paper", "below_mgdl": 100, "give_u_per_h": 1.8, "lasting": True, "quiet_nights": True},
+        {"rule": "policy", "rules": "glucose > 250 -> recorded", "no_basal": True, "add_nothing": True},
+        {"sensitivity": 1.5, "target_high_mgdl": 140, "max_bolus_u": 4, "max_basal_u_per_h": 2, "edits": 1},
+    ],
+)
+def test_a_saved_question_sets_the_sidebar_as_it_was(choices):
+    before = Choices(**choices)
+    assert Choices(**question_choices(before.question(LUNCH, before.rules.splitlines()))) == before
