@@ -56,7 +56,7 @@ def stranger(rng: np.random.Generator, blended: bool = False) -> Physiology:
 
 
 def _halfway(one: Mapping[str, float], other: Mapping[str, float]) -> dict[str, float]:
-    """Geometric means keep every product of parameters; the sums among the resting states are solved again."""
+    """Geometric means keep products; the tissue's balance is a sum, and is solved again."""
     t = {key: float(np.sqrt(one[key] * other[key])) for key in one}
     uptake = t["EGPb"] - t["Fsnc"]
     t["x0_ 5"] = (t["k1"] * t["Gpb"] - uptake) / t["k2"]

@@ -124,6 +124,12 @@ def test_the_fit_is_closer_to_the_truth_than_the_sensor_is(simulated, world):
     assert error(world.patient.fitted_mgdl, true) < error(episode.sensor_mgdl, true)
 
 
+def test_a_simulators_true_glucose_is_fitted_in_place_of_its_sensor(simulated):
+    person, episode = simulated
+    true = person.glucose_mgdl(episode.doses_u_per_min)
+    assert error(fit_twin(replace(episode, true_mgdl=true)).fitted_mgdl, true) < 0.01
+
+
 def test_every_day_of_a_long_recording_is_fitted():
     _, episode = simulate(500, messy=True, days=20)
     misses = (fit_twin(episode).fitted_mgdl - episode.sensor_mgdl).reshape(20, DAY)
@@ -221,6 +227,8 @@ def test_a_recording_that_cannot_carry_a_what_if_says_why(episode):
         fit_twin(replace(episode, basal_u_per_h=unknown, bolus_u=unknown))
     with pytest.raises(Unanswerable, match="at least 6 h"):
         fit_twin(rows(episode, slice(3 * HOUR)))
+    with pytest.raises(Unanswerable, match="694 days"):
+        fit_twin(rows(episode, np.arange(700 * DAY) % DAY))
 
 
 @settings(max_examples=30)

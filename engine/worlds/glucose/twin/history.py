@@ -41,10 +41,8 @@ def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> t
         segment = segments.get(piece) or Segment(log, start, stop)
         events = solved[piece] if piece in solved else solve_events(segment, solution)
         course = segment.course(solution.traits, events)
-        start, offset = start if piece else 0, segment.span.start
-        for field in fields(Course):
-            getattr(whole, field.name)[start:stop] = getattr(course, field.name)[
-                start - offset : stop - offset
-            ]
+        kept = np.arange(start if piece else 0, stop)
+        for name, series in vars(course).items():
+            getattr(whole, name)[kept] = series[kept - segment.span.start]
         progress(1 - (1 - share) * (pieces - 1 - piece) / pieces)
     return solution, whole

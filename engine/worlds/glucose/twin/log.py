@@ -12,7 +12,7 @@ from otherwise.engine.errors import Unanswerable
 DAY_MIN = 1440
 LEAD_IN_MIN = 360  # before the first row, so that the fit can find what was already on board
 TAIL_MIN = 720  # after the last row, to cover a what-if's horizon
-FEWEST_HOURS = 6
+FEWEST_HOURS, MOST_TICKS = 6, 200_000
 SENSOR_FLOOR_MGDL, SENSOR_CEILING_MGDL = 40.0, 400.0
 SAME_MEAL_MIN, FED_MIN = 20, 45
 
@@ -34,6 +34,7 @@ class Log:
     carbs_g: Array  # entries close together are one meal
     basal_u_per_min: float  # the mean, long-acting included
     daily_insulin_u: float
+    complete: bool  # a simulator logs every meal
 
     @property
     def rule_mgdl_per_u(self) -> float:
@@ -42,8 +43,8 @@ class Log:
 
     @cached_property
     def unfed_bolus_u(self) -> Array:
-        """The boluses with no logged meal nearby."""
-        return np.where(self._near(self.carbs_g > 0, FED_MIN), 0.0, self.bolus_u)
+        """The boluses with no logged meal nearby, which may have covered one all the same."""
+        return np.where(self._near(self.carbs_g > 0, FED_MIN) | self.complete, 0.0, self.bolus_u)
 
     @cached_property
     def guessed(self) -> NDArray[np.bool_]:
@@ -73,11 +74,17 @@ class Log:
 
 
 def read_log(episode: GlucoseEpisode) -> Log:
-    _require_enough(episode)
+    glucose = episode.sensor_mgdl if episode.true_mgdl is None else episode.true_mgdl
+    _require_enough(episode, glucose)
     tick_min = max(minutes for minutes in range(1, 6) if episode.step_min % minutes == 0)
     step_ticks = episode.step_min // tick_min
     first = LEAD_IN_MIN // tick_min
     last = first + episode.steps * step_ticks
+    if last - first > MOST_TICKS:
+        raise Unanswerable(
+            f"A twin can be fitted to {MOST_TICKS * tick_min // DAY_MIN} days of this sensor, and the "
+            f"recording spans {episode.steps * episode.step_min // DAY_MIN}. Export a shorter period."
+        )
 
     def held(rates: Array, outside: float) -> Array:
         return np.pad(np.repeat(rates, step_ticks), (first, TAIL_MIN // tick_min), constant_values=outside)
@@ -99,14 +106,15 @@ def read_log(episode: GlucoseEpisode) -> Log:
         step_ticks=step_ticks,
         first=first,
         last=last,
-        readings_mgdl=placed(_on_scale(episode.sensor_mgdl), np.nan, 0),
-        sensing=np.isfinite(placed(episode.sensor_mgdl, np.nan, 0)),
+        readings_mgdl=placed(_on_scale(glucose), np.nan, 0),
+        sensing=np.isfinite(placed(glucose, np.nan, 0)),
         insulin_u_per_min=np.where(known, doses, np.median(pump)) + release,
         long_acting_u_per_min=release,
         insulin_known=known,
         bolus_u=placed(np.nan_to_num(episode.bolus_u)),
         carbs_g=gathered(placed(np.nan_to_num(episode.carbs_g)), SAME_MEAL_MIN // tick_min),
         basal_u_per_min=basal,
+        complete=episode.true_mgdl is not None,
         daily_insulin_u=_daily_insulin_u(episode, basal * DAY_MIN),
     )
 
@@ -121,13 +129,13 @@ def gathered(amounts: Array, ticks: int) -> Array:
     return result
 
 
-def _require_enough(episode: GlucoseEpisode) -> None:
+def _require_enough(episode: GlucoseEpisode, glucose: Array) -> None:
     if not (np.nansum(episode.bolus_u) > 0 or np.nansum(episode.basal_u_per_h) > 0):
         raise Unanswerable(
             "The recording holds no rapid insulin, so there is no dose to change. "
             "Add the pump's or the pen's file."
         )
-    usable = np.isfinite(_on_scale(episode.sensor_mgdl)) & np.isfinite(episode.doses_u_per_min)
+    usable = np.isfinite(_on_scale(glucose)) & np.isfinite(episode.doses_u_per_min)
     hours = len(np.unique(np.flatnonzero(usable) * episode.step_min // 15)) / 4
     if hours < FEWEST_HOURS:
         raise Unanswerable(

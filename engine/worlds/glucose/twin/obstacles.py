@@ -12,7 +12,7 @@ _ACTING_MIN = 180  # after the window, in which most of a change shows
 
 
 def obstacle(
-    episode: GlucoseEpisode, fitted_mgdl: Array, unlogged_g: Array, start: int, stop: int
+    episode: GlucoseEpisode, fitted_mgdl: Array, unexplained_g: Array, start: int, stop: int
 ) -> str | None:
     """Arrays have one item a step. A window of many hours may hold a share of each fault."""
 
@@ -41,7 +41,7 @@ def obstacle(
             f"readings by {error / np.nanmean(episode.sensor_mgdl[acting]):.0%}."
         )
     eating = widened(30, 30)
-    unlogged, logged = unlogged_g[eating].sum(), np.nansum(episode.carbs_g[widened(90, 60)])
+    unlogged, logged = unexplained_g[eating].sum(), np.nansum(episode.carbs_g[widened(90, 60)])
     trace = fitted_mgdl[widened(30, 90)]
     rise = (trace - np.minimum.accumulate(trace)).max()
     if unlogged >= max(UNLOGGED_G, 3 * logged) and rise >= UNLOGGED_RISE_MGDL:

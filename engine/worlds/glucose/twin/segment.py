@@ -96,16 +96,16 @@ class Segment:
         self._drifts = quarters @ np.linalg.cholesky(0.6 ** np.abs(knots[:, None] - knots))
         self._fluxes = np.hstack([hours, self._drifts, unknown])
 
-        counts = {Kind.START: 1, Kind.DRIFT: len(knots)} | dict.fromkeys(
-            (Kind.SIZE, Kind.DELAY, Kind.SPEED), len(self._meal_g)
-        )
-        counts |= {
+        counts = {
+            Kind.START: 1,
+            Kind.DRIFT: len(knots),
+            **dict.fromkeys((Kind.SIZE, Kind.DELAY, Kind.SPEED), len(self._meal_g)),
             Kind.FLUX: hours.shape[1],
             Kind.SLOW: len(knots),
             Kind.UNKNOWN: unknown.shape[1],
             Kind.COVERED: len(covered),
+            Kind.UNLOGGED: len(self._snack_ticks) - len(covered),
         }
-        counts[Kind.UNLOGGED] = len(self._snack_ticks) - len(covered)
         ends = np.cumsum(list(counts.values()))
         self.kinds = {kind: slice(end - counts[kind], end) for kind, end in zip(counts, ends, strict=True)}
         self.events = int(ends[-1])
