@@ -73,7 +73,7 @@ class Decision:
 def decisions(dynamics: Dynamics, actor: Callable[[Array], Array], price_levels: Array) -> Iterator[Decision]:
     """Play one copy of the scene for each price level, from 0 (change is cheapest) to 1 (dearest)."""
     scene = dynamics.scene
-    before = dynamics.play(dynamics.unchanged(len(price_levels)))
+    before = dynamics.play(scene.admit(dynamics.unchanged(len(price_levels))))
     for step in range(0, scene.steps, -(-(scene.steps**2) // MOST_PREDICTED_STEPS)):
         free = before.governed[:, step] < 0
         states = np.column_stack([scene.features(step, before), 2 * price_levels - 1])

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from otherwise.engine.worlds.glucose.scene import GlucoseScene
 
 LADDER = np.array([0.03, 0.07, 0.13, 0.2, 0.3, 0.42, 0.56, 0.75, 1.0])
+EDIT_PRICE = 0.01  # an edit has to add this share of the gain to be worth telling
+MOST_WALKS = 5
 MOST_ROUNDED = 4  # edits of a set that are tried rounded both ways; further ones get less insulin
 
 
@@ -71,21 +73,42 @@ def simplify(scene: "GlucoseScene", trials: Trials, max_edits: int, max_distance
                     lever.move for lever in levers
                 ]
                 shortlists[i] = list({id(lever): lever for levers, _ in sized for lever in levers}.values())
-        if candidates:
-            _attempt(scene, simple, list(dict.fromkeys(candidates)))
+        _attempt(scene, simple, candidates)
         around = trials.dynamics.play(leaders)
+    # Rounding costs most where one pump step is a large dose: walk on from the best, a step at a time.
+    walked: set[tuple[Edit, ...]] = set()
+    for _ in range(MOST_WALKS):
+        best = dict.fromkeys(scene.edits[plan.tobytes()] for plan in simple.best(budgets))
+        nearby = [other for edits in best if edits not in walked for other in _neighbours(scene, edits)]
+        walked.update(best)
+        _attempt(scene, simple, nearby)
     return simple
 
 
+def _neighbours(scene: "GlucoseScene", edits: tuple[Edit, ...]) -> Iterator[tuple[Edit, ...]]:
+    """The same edits with one left out, or with one or two of them a pump step larger or smaller."""
+    for dropped in range(len(edits)):
+        yield edits[:dropped] + edits[dropped + 1 :]
+    for places in (*combinations(range(len(edits)), 1), *combinations(range(len(edits)), 2)):
+        for signs in product((-1, 1), repeat=len(places)):
+            nudges = dict(zip(places, signs, strict=True))
+            nudged = tuple(edit.nudged(nudges.get(place, 0)) for place, edit in enumerate(edits))
+            if all(edit.deliverable(scene.step_min, scene.max_basal_u_per_h) for edit in nudged):
+                yield nudged
+
+
 def _attempt(scene: "GlucoseScene", simple: Trials, candidates: Sequence[tuple[Edit, ...]]) -> None:
-    # Played without `admit`, whose finer rounding would move doses off the pump's steps.
+    if not candidates:
+        return
+    candidates = sorted(dict.fromkeys(candidates), key=len, reverse=True)  # so the shortest names a plan
     plans = np.array([_doses(scene, edits)[: scene.steps] for edits in candidates])
+    scene.edits.update(zip((plan.tobytes() for plan in plans), candidates, strict=True))
     low, high = scene.bounds
-    allowed = np.all((plans >= low - 1e-9) & (plans <= high + 1e-9), axis=1)
-    for plan, edits in sorted(zip(plans, candidates, strict=True), key=lambda pair: -len(pair[1])):
-        scene.edits[plan.tobytes()] = edits
-    if allowed.any():
-        simple.note(simple.dynamics.play(plans[allowed, :, None]))
+    if (allowed := np.all((plans >= low - 1e-9) & (plans <= high + 1e-9), axis=1)).any():
+        # Played without `admit`, whose finer rounding would move doses off the pump's steps.
+        played = simple.dynamics.play(plans[allowed, :, None])
+        counts = np.array([len(edits) for edits in candidates])[allowed]
+        simple.note(replace(played, gain=played.gain - EDIT_PRICE * counts * np.abs(played.gain)))
 
 
 def _doses(scene: "GlucoseScene", edits: Sequence[Edit]) -> Array:
@@ -125,8 +148,8 @@ def _basal_levers(scene: "GlucoseScene", wanted_u_per_h: Array, limit: float) ->
         start, length = chosen[0]
         if length > (longest := LONGEST_SUSPENSION_MIN // scene.step_min):
             chosen += [(start, longest)]
-        # The first block is often where holding back is worth most, whatever follows it.
-        chosen += [(0, block)]
+        # Two blocks at different rates can stand in for a span whose length no pump offers.
+        chosen += [(0, block), (scene.steps - block, block)]
     for start, length in dict.fromkeys(chosen):
         rates, move = scene.basal_u_per_h[start : start + length], np.zeros(scene.steps)
         reached = max(limit, BASAL_STEP_U_PER_H * (length * scene.step_min > LONGEST_SUSPENSION_MIN))
@@ -143,7 +166,7 @@ def _sized_sets(
     moves = np.array([lever.move for lever in levers]).T
     costs = scene.weights[: scene.steps] @ np.abs(moves * model.free[:, None])
     solved: dict[tuple[int, ...], tuple[float, Array]] = {}
-    for chosen in _compatible_sets(levers, max_edits):
+    for chosen in _compatible_sets(levers, max_edits, LONGEST_SUSPENSION_MIN // scene.step_min):
         if solution := model.solve(moves[:, chosen], np.ones(len(chosen)), costs[chosen], budget):
             pulled = solution[0] > 1e-6
             solved[tuple(np.array(chosen)[pulled])] = solution[1], solution[0][pulled]
@@ -151,13 +174,14 @@ def _sized_sets(
     return [([levers[i] for i in used], solved[used][1]) for used in best]
 
 
-def _compatible_sets(levers: Sequence[Lever], max_edits: int) -> Iterator[list[int]]:
+def _compatible_sets(levers: Sequence[Lever], max_edits: int, longest: int) -> Iterator[list[int]]:
     edits = [lever.edit for lever in levers]
     boluses = [i for i, edit in enumerate(edits) if isinstance(edit, Bolus)]
     spans = {i: (edit.start, edit.stop) for i, edit in enumerate(edits) if isinstance(edit, TempBasal)}
     for count in range(min(max_edits, 2) + 1):
         for basals in combinations(sorted(spans, key=spans.__getitem__), count):
-            if all(spans[one][1] < spans[other][0] for one, other in pairwise(basals)):
+            # They may touch only where, as suspensions, they would together be short enough.
+            if all(a[1] + (b[1] - a[0] > longest) <= b[0] for a, b in pairwise(spans[i] for i in basals)):
                 for rest in combinations(boluses, min(max_edits - count, len(boluses))):
                     if rest or basals:
                         yield [*rest, *basals]

@@ -1,7 +1,7 @@
 """Changes that a pump can deliver. Steps count from the window's start."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,12 @@ class Bolus:
     step: int
     units: float
 
+    def nudged(self, steps: int) -> "Bolus":
+        return replace(self, units=round(self.units + steps * BOLUS_STEP_U, 2))
+
+    def deliverable(self, step_min: int, max_basal_u_per_h: float) -> bool:
+        return self.units >= 0
+
 
 @dataclass(frozen=True)
 class TempBasal:
@@ -30,6 +36,13 @@ class TempBasal:
     start: int
     stop: int
     u_per_h: float
+
+    def nudged(self, steps: int) -> "TempBasal":
+        return replace(self, u_per_h=round(self.u_per_h + steps * BASAL_STEP_U_PER_H, 2))
+
+    def deliverable(self, step_min: int, max_basal_u_per_h: float) -> bool:
+        too_long = (self.stop - self.start) * step_min > LONGEST_SUSPENSION_MIN
+        return 0 <= self.u_per_h <= max_basal_u_per_h and not (too_long and self.u_per_h == 0)
 
 
 Edit = Bolus | TempBasal
