@@ -18,7 +18,7 @@ from .setting import VARIANTS, Setting
 from .window import Window
 
 PRACTICE_WINDOWS = 180
-ROUNDS = 500
+ROUNDS = 160  # the scores on the train windows level off by then
 
 
 def practice(windows: Sequence[Dynamics], seed: int) -> Iterator[Dynamics]:

@@ -10,6 +10,8 @@ from otherwise.engine.errors import InputError
 from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.loader import kept
 
+CONSULTING = {"lander": {"question": "window"}}  # a page's choices under which it asks the policy
+
 
 def policy_picker(world: str) -> Policy | None:
     """The chosen policy, or None for the shipped one. Draws nothing until one has been trained."""
@@ -41,5 +43,6 @@ def opened(folder: Path) -> Policy:
 
 def use_policy(world: str, name: str) -> None:
     """Open the world's page with this policy chosen."""
-    st.session_state[f"{world}.policy"] = name
-    st.switch_page(f"pages/{world}.py")
+    choices = CONSULTING.get(world, {})
+    st.session_state.update({f"{world}.{key}": value for key, value in (choices | {"policy": name}).items()})
+    st.switch_page(f"pages/{world}.py", query_params=choices)

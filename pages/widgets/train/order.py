@@ -73,7 +73,7 @@ def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
 
 
 def _rules(world: str) -> list[str] | None:
-    why = "Under random rules a policy learns to serve any. Whatever it learnt under, it obeys those it is given."
+    why = "Under random rules a policy learns to serve any. Its answers obey the question's rules either way."
     kind = _choice("Rules", ["Random", "None", "Mine"], "rules", help=why)
     if kind != "Mine":
         return None if kind == "Random" else []

@@ -10,9 +10,9 @@ from otherwise.pages.widgets.frame import chart, say
 from otherwise.pages.widgets.policies import use_policy
 
 MEASURES = {
-    "success_rate": ("Success rate", "percent", "The share of windows where it finds a safe, better answer."),
-    "gain": ("Gain", "%.2f", "The mean over all windows, with 0 where it finds none."),
-    "distance": ("Distance", "%.2f", "The mean size of those changes."),
+    "success_rate": ("Success rate", ".0%", "The share of windows where it finds a safe, better answer."),
+    "gain": ("Gain", ".2f", "The mean over all windows, with 0 where it finds none."),
+    "distance": ("Distance", ".2f", "The mean size of those changes."),
 }
 UNHARMED = "Policies saved earlier are unharmed."
 
@@ -40,7 +40,7 @@ def _show(job: Job, state: State) -> None:
     latest = run.curve.get(max(run.curve, default=0))
     for column, (measure, (title, form, meaning)) in zip(st.columns(3), MEASURES.items(), strict=True):
         with column:
-            st.metric(title, getattr(latest, measure, None), format=form, help=meaning)
+            st.metric(title, format(getattr(latest, measure), form) if latest else None, help=meaning)
             chart(learning_figure(run, measure), f"train.{job.id}.{measure}")
     source = "your episodes" if run.own_episodes else "new simulated episodes"
     st.caption(f"The policy alone, on {HELD_OUT_WINDOWS} windows of {source} that it does not train on.")

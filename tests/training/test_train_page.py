@@ -1,0 +1,94 @@
+import os
+import shutil
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from otherwise.engine import load_policy
+from otherwise.engine.counterfactual.library import saved_policies, shelve
+from otherwise.engine.counterfactual.policy import FILE, shipped_policy
+from otherwise.engine.files import ASSETS
+from otherwise.engine.jobs import data_folder, jobs
+
+
+@pytest.fixture(autouse=True)
+def tidy():
+    yield
+    for job in jobs("train"):
+        job.cancel()
+    shutil.rmtree(data_folder() / "policies", ignore_errors=True)
+
+
+def order(page, name, rounds):
+    page.goto("/train")
+    page.get_by_role("radio", name="Lander").click()
+    expect(page.get_by_role("radio", name="Gravities")).to_be_visible()
+    page.get_by_text("Name, rounds and seed").click()
+    for label, value in (("Name", name), ("Rounds", rounds), ("Seed", 7)):
+        page.get_by_label(label, exact=True).fill(str(value))
+        page.keyboard.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_policy_is_trained_on_an_upload_that_nobody_else_sees_and_is_then_used(page):
+    order(page, "My flights", 30)
+    page.get_by_role("radio", name="My episodes").click()
+    content = (ASSETS / "samples" / "lander" / "crash.csv").read_bytes()
+    page.locator("input[type=file]").set_input_files(
+        {"name": "secret.csv", "mimeType": "", "buffer": content}
+    )
+    expect(page.get_by_text("A quarter is held out")).to_be_visible()
+    press(page, "Train")
+    expect(page.get_by_text('the lander policy "My flights"')).to_be_visible()
+
+    page.reload()  # a new session, as another tab has
+    expect(page.get_by_text('Saved the lander policy "My flights"')).to_be_visible(timeout=180_000)
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    assert "secret" not in page.content()
+    assert not any(b"secret" in path.read_bytes() for path in data_folder().rglob("*") if path.is_file())
+    training = load_policy(saved_policies("lander")["My flights"]).training
+    assert (training["seed"], training["rounds"]) == (7, 30)
+    assert training["own_episodes"] > 0
+    assert training["held_out"]["gain"] > 0
+
+    press(page, "Use it on the lander page")
+    expect(page.get_by_role("combobox", name="Counterfactual policy")).to_have_value("My flights")
+
+
+def test_a_killed_or_cancelled_run_says_so_and_harms_nothing(page):
+    shelve(shipped_policy("lander"), "Earlier")
+    before = (saved_policies("lander")["Earlier"] / FILE).read_bytes()
+    order(page, "Earlier", 50_000)
+    press(page, "Train")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    os.kill(jobs("train")[0].pid, signal.SIGKILL)
+    expect(page.get_by_role("alert")).to_contain_text("was killed at round")
+
+    press(page, "Train")
+    press(page, "Cancel")
+    expect(page.get_by_text('Cancelled the lander policy "Earlier"')).to_be_visible()
+    assert [(folder / FILE).read_bytes() for folder in saved_policies("lander").values()] == [before]
+
+
+def test_a_damaged_policy_gives_a_message_and_can_be_deleted(page):
+    shelve(shipped_policy("lander"), "Whole")
+    shelve(shipped_policy("lander"), "Cut")
+    path = saved_policies("lander")["Cut"] / FILE
+    path.write_bytes(path.read_bytes()[:-100])
+    damaged = page.get_by_role("alert").filter(has_text="is damaged")
+
+    page.goto("/lander?question=window")
+    page.get_by_role("combobox", name="Counterfactual policy").click()
+    page.get_by_role("option", name="Cut").click()
+    expect(damaged).to_contain_text("The shipped policy answers instead.")
+
+    page.goto("/train")
+    expect(damaged).to_be_visible()
+    page.get_by_role("button", name="Delete").first.click()
+    press(page, "Delete for good")
+    expect(damaged).to_have_count(0)
+    assert list(saved_policies("lander")) == ["Whole"]

@@ -1,0 +1,68 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from otherwise.engine import InputError, Recipe, load, load_policy, open_world
+from otherwise.engine.counterfactual.holdout import split
+from otherwise.engine.counterfactual.library import discard, saved_policies, shelve
+from otherwise.engine.counterfactual.policy import shipped_policy
+from otherwise.engine.counterfactual.practice import practice
+from otherwise.engine.counterfactual.training_job import _packed, _unpacked, start_training
+from otherwise.engine.files import ASSETS
+
+SAMPLES = ASSETS / "samples"
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+
+
+@pytest.mark.parametrize("sample", ["glucose/child.csv", "glucose/two-weeks.csv", "lander/crash.csv"])
+def test_episodes_cross_the_pipe_whole_but_for_their_names(sample):
+    episode = replace(load(SAMPLES / sample).episode(), name="Jane Doe")
+    request = _packed({3: episode})
+    (arrived,) = _unpacked(request, episode.world)
+    np.testing.assert_equal(vars(arrived), vars(episode) | {"name": "Your episode 3"})
+
+
+@pytest.mark.parametrize("sample", ["glucose/child.csv", "lander/crash.csv"])
+def test_held_out_windows_of_one_episode_share_no_step_with_the_others(sample):
+    world, rng = open_world(load(SAMPLES / sample)), np.random.default_rng(0)
+    sides = split([world])
+    trained, judged = (
+        {step for _ in range(500) for step in range(*side.under({}).practice_window(rng) or [0])}
+        for (side,) in sides
+    )
+    assert len(trained) > len(judged) > 0
+    assert not trained & judged
+    assert len(list(islice(practice(world.episode.world, Recipe(), rng, sides[1]), 24))) == 24
+
+
+def test_of_many_episodes_whole_ones_are_held_out():
+    assert split(list(range(8))) == ([0, 2, 3, 4, 6, 7], [1, 5])
+
+
+def test_a_taken_name_is_numbered_and_nothing_is_replaced():
+    policies = [replace(shipped_policy("lander"), training={"seed": seed}) for seed in range(3)]
+    assert [shelve(policy, "Mine") for policy in policies] == ["Mine", "Mine (2)", "Mine (3)"]
+    discard("lander", "Mine (2)")
+    seeds = {name: load_policy(folder).training["seed"] for name, folder in saved_policies("lander").items()}
+    assert seeds == {"Mine": 0, "Mine (3)": 2}
+    assert not saved_policies("glucose")
+
+
+@pytest.mark.parametrize("name", ["", "..", "../up", "a/b", "a\\b", "![x](y)", "a\n", "x" * 41])
+def test_a_name_that_is_no_plain_folder_is_refused(name):
+    with pytest.raises(InputError, match="name"):
+        start_training("lander", name, Recipe())
+
+
+def test_a_bad_rule_or_another_world_is_refused_before_any_job_starts(tmp_path):
+    with pytest.raises(InputError, match="not a signal"):
+        start_training("lander", "a", Recipe(rules=["glucose < 1 -> 0, 0"]))
+    with pytest.raises(InputError, match="is a glucose recording"):
+        start_training("lander", "a", Recipe(), load(SAMPLES / "glucose/child.csv").episodes)
+    assert not list(tmp_path.iterdir())
