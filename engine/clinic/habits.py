@@ -111,7 +111,7 @@ class Habits:
     refused: Trial | None  # one that gains more than any of them, but may add time low
 
 
-def habits(world: GlucoseWorld, progress: Callable[[float], None] = lambda _: None) -> Habits:
+def habits(world: GlucoseWorld, progress: Callable[[float], object] = lambda _: None) -> Habits:
     if world.patient is None:
         raise Unanswerable(world.obstacle)
     slots, safe, strongest, most_days = list(_slots(world)), [], [], 0

@@ -37,10 +37,10 @@ def departures(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def assumptions(explanation: Explanation) -> list[str]:
-    episode, notes = glucose_episode(explanation), []
     if not has_what_if(explanation):
-        return notes
-    notes.append("The answer uses hindsight: it knows the later meals, and the sensor errs in the same way.")
+        return []
+    episode = glucose_episode(explanation)
+    notes = ["Both arms use hindsight: they share the later meals, and the sensor errs in the same way."]
     if "glucose_low" in explanation.original:
         notes.append(
             "The line comes from a twin fitted to this log; the band holds 90% of the likely courses."

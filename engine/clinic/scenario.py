@@ -91,7 +91,7 @@ def _edits(world: GlucoseWorld, changed: GlucoseEpisode, window: Window) -> list
         first, last, rate = int(run[0]), int(run[-1]) + 1, rates[run[0]]
         text = words.edit(scene, TempBasal(first - start, last - start, rate))
         edits.append({"kind": "temp_basal", "start": first, "stop": last, "u_per_h": rate, "text": text})
-    return sorted(edits, key=lambda edit: edit.get("step", edit.get("start")))
+    return sorted(edits, key=lambda edit: edit["step" if "step" in edit else "start"])
 
 
 def saved_changes(explanation: Explanation) -> list[Change]:

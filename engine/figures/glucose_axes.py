@@ -92,7 +92,7 @@ def band(x: Array, low: Array, high: Array, colour: str) -> Spec:
     }
 
 
-def line(x: Array, y: Array, colour: str, width: float, dash: str = "solid", **more: Any) -> Spec:
+def line(x: ArrayLike, y: Array, colour: str, width: float, dash: str = "solid", **more: Any) -> Spec:
     style = {"color": colour, "width": width, "dash": dash}
     quiet = {} if "hovertemplate" in more else {"hoverinfo": "skip"}
     return (

@@ -51,7 +51,7 @@ def profile_figure(
     if after_mgdl is not None:
         readings = {"As recorded": episode.sensor_mgdl, "With the change": after_mgdl}
     profiles = {name: profile(episode.times, values) for name, values in readings.items()}
-    layout = LAYOUT | {
+    layout: Spec = LAYOUT | {
         "height": height,
         "margin": MARGIN | {"t": 24, "b": 48},
     }
@@ -102,7 +102,7 @@ def calendar_figure(episode: GlucoseEpisode) -> go.Figure:
     cells |= {"unselected": {"marker": {"opacity": 1}}}
     low, high = CELL_HEIGHT * np.array([LOW_MGDL, HIGH_MGDL]) / CELL_TOP_MGDL
 
-    def broken(keep: Array) -> tuple[Array, Array]:
+    def broken(keep: np.ndarray) -> tuple[Array, Array]:
         rows = np.flatnonzero(keep)
         breaks = np.flatnonzero((np.diff(rows) > 1) | (np.diff(day[rows]) != 0)) + 1
         return np.insert(x[rows], breaks, np.nan).astype("f4"), np.insert(y[rows], breaks, np.nan).astype(
@@ -180,7 +180,10 @@ def readings_figure(
 ) -> go.Figure:
     """The sensor over a span and, such as a twin's fit, any other series of one item a row."""
     rows = np.arange(*span)
-    hover = {"text": clocks(episode.times[rows]), "hovertemplate": "%{text}  <b>%{y}</b><extra></extra>"}
+    hover: Spec = {
+        "text": clocks(episode.times[rows]),
+        "hovertemplate": "%{text}  <b>%{y}</b><extra></extra>",
+    }
     readings = episode.sensor_mgdl[rows]
     dots = {"type": "scatter", "mode": "markers", "marker": {"color": ORIGINAL, "size": 4}}
     traces = [shown(dots | hover | {"x": rows, "y": unit.of(readings)}, "Sensor")]

@@ -50,7 +50,7 @@ def dose_marks(side: Side, recorded: Side, colour: str, labels: float) -> Iterat
     micro = micro if len(micro) >= MICRO_FROM else []
     pens = [
         Mark(at, f"{units(side.long_acting_u[at])} long-acting", "diamond", ORIGINAL, 0.5)
-        for at in np.flatnonzero(side.long_acting_u > 0)
+        for at in np.flatnonzero(side.long_acting_u > 0).tolist()
     ]
     yield _row(side, meals, "y2", MEAL_ROW, room)
     yield _row(side, [mark for mark in boluses if mark not in micro], "y2", BOLUS_ROW, room)
@@ -70,7 +70,7 @@ def _marks(
 ) -> Iterator[Mark]:
     """What was removed is a hollow mark."""
     amounts, recorded = np.nan_to_num(amounts).round(2), np.nan_to_num(recorded[: len(amounts)]).round(2)
-    for at in np.flatnonzero(amounts + recorded):
+    for at in np.flatnonzero(amounts + recorded).tolist():
         text = f"{amounts[at]:.0f} g" if symbol == "circle" else f"{amounts[at]:g} U"
         weight, changed = min((amounts[at] or recorded[at]) / full, 1), amounts[at] != recorded[at]
         yield Mark(

@@ -103,8 +103,8 @@ def _draw(svg: Element, trace: Any, x: Array, y: Array, zero: float) -> None:
             if np.isfinite(at_y):
                 paint = {"fill": "none" if symbol.endswith("-open") else colour, "stroke": colour}
                 place = f"translate({at_x:.1f} {at_y:.1f}) scale({size / 2:.1f})"
-                outline = {"d": SYMBOLS[symbol.removesuffix("-open")], "stroke-width": "0.2"}
-                SubElement(svg, "path", paint | outline, transform=place)
+                shape = {"d": SYMBOLS[symbol.removesuffix("-open")], "stroke-width": "0.2"}
+                SubElement(svg, "path", paint | shape, transform=place)
     if "text" in trace.mode:
         for text, at_x, at_y, side in zip(
             trace.text, x, y, np.broadcast_to(trace.textposition, len(x)), strict=True

@@ -120,7 +120,10 @@ def test_a_late_bolus_that_is_large_enough_needs_no_more(sample_world):
 
 
 def test_a_small_late_bolus_has_three_kinds_of_answer(sample_world):
-    answers = kinds(sample_world("child"), Question((235, 255), max_edits=3))
+    late = sample_world("late-bolus")
+    small = replace(late.episode, bolus_u=0.6 * late.episode.bolus_u)
+    world = open_world(replace(small, true_mgdl=replayed_mgdl(late, small)))
+    answers = kinds(world, Question((370, 390), max_edits=3))
     assert list(answers) == ["Earlier", "More", "Basal"]
     assert answers["Earlier"].answer.details["added_u"] <= 1e-3 < answers["More"].answer.details["added_u"]
     assert {edit["kind"] for edit in answers["Basal"].answer.details["edits"]} == {"temp_basal"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -92,7 +93,7 @@ def _fields(world: GlucoseWorld, offer: Change, rows: range, fields: str) -> Non
         return {"key": f"{fields}.{name}", "persist_state": "session", "width": width}
 
     st.selectbox("At", rows, rows.index(offer.step), world.chart.clock, **field("at", 100))
-    amount = {"value": offer.amount, "step": AMOUNT_STEPS[offer.kind], "format": "%g"}
+    amount: dict[str, Any] = {"value": offer.amount, "step": AMOUNT_STEPS[offer.kind], "format": "%g"}
     st.number_input(f"Amount ({UNITS[offer.kind]})", **amount, **field("amount", 135))
     if offer.kind == "basal":
         st.selectbox("For", BASAL_MIN, 1, duration, **field("for", 125))

@@ -38,12 +38,15 @@ def own_panel(visit: Visit, world: GlucoseWorld, engines: Explanation, unit: Uni
     def pin() -> None:
         visit.pins[f"Pin {len(visit.pins) + 1}"] = own
 
+    def unpin() -> None:
+        visit.pins.popitem()
+
     changed = bool(changes) and own.found
     pinned = any(other.summary == own.summary and other.window == own.window for other in visit.pins.values())
     with st.container(horizontal=True):
         st.button("Pin this scenario", on_click=pin, disabled=pinned or not changed, icon=":material/keep:")
         if visit.pins:
-            st.button("Remove the last pin", on_click=visit.pins.popitem, type="tertiary")
+            st.button("Remove the last pin", on_click=unpin, type="tertiary")
     scenarios = {"The engine's answer": engines} | visit.pins
     if changed and not pinned:
         scenarios["Your what-if"] = own

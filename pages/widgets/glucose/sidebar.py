@@ -31,8 +31,9 @@ def settings_sidebar() -> tuple[list[str], Policy | None]:
     size_slider("glucose")
     with st.expander("More rules and limits"):
         rules = _limits(unit)
-    with st.expander("Another goal, body or action"):
-        _questions(unit)
+    with st.expander("Another goal, body or action", key=key("another"), on_change="rerun") as fold:
+        if fold.open:
+            _questions(unit)
     with st.expander("The answer's form"):
         _scale("Edits at most", "edits", (1, 2, 3, 4, 5, 0), lambda count: str(count or "any"), sort=False)
         policy = policy_picker("glucose")
@@ -65,7 +66,7 @@ def _limits(unit: Unit) -> list[str]:
     st.checkbox("No change at night, 22:00 to 06:00", **bound("quiet_nights"))
     st.checkbox("Add no insulin in total", **bound("add_nothing"))
     st.number_input("Largest bolus (U)", 0.05, 30.0, step=0.5, format="%g", **bound("max_bolus_u"))
-    usual = {"value": None, "placeholder": "3 times the usual", "step": 0.1, "format": "%g"}
+    usual: dict[str, Any] = {"value": None, "placeholder": "3 times the usual", "step": 0.1, "format": "%g"}
     st.number_input("Largest basal (U/h)", 0.0, 35.0, **usual, **bound("max_basal_u_per_h"))
     rules = written_rules("glucose", f"glucose > {unit.text(250)} -> recorded")
     if unit == MMOL and re.search(r"glucose\s*[<>≤≥=]+\s*[\d.]+(?![\d.]|\s*m)", " ".join(rules).lower()):
@@ -107,5 +108,5 @@ def view_switches() -> None:
         if st.session_state.get(key("tab"), "What if") in ("What if", "Your own"):
             st.toggle("Overlay", **bound("overlay"))
             st.toggle("TD3 policy alone", **bound("policy_only"))
-        look = {"label_visibility": "collapsed", "required": True, "size": "small"}
+        look: dict[str, Any] = {"label_visibility": "collapsed", "required": True, "size": "small"}
         st.segmented_control("Unit", UNITS, on_change=relabel, **look, **bound("unit"))

@@ -1,5 +1,7 @@
 """Taking an answer away, and checking it in the stock simulator. Files are made only when asked for."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from otherwise.engine import report, verify
@@ -15,7 +17,7 @@ from otherwise.pages.widgets.glucose.visit import Visit
 
 
 def take_away(visit: Visit, world: GlucoseWorld, explanation: Explanation, unit: Unit) -> None:
-    files = [
+    files: list[tuple[str, str, str, Callable[[], str | bytes]]] = [
         ("Report to print", "print", "html", lambda: report(explanation, unit, visit.habit)),
         ("CSV", "table", "csv", lambda: to_csv(explanation, unit)),
         ("Save, to reopen", "save", "json", lambda: to_bytes(explanation)),

@@ -1,0 +1,129 @@
+"""How long the glucose page keeps a clinician waiting, measured in Chromium.
+
+Run as `python benchmarks/glucose_page.py [--json]`. It starts its own dashboard, and uploads simulated pump
+logs that no other check uses. Each time runs from the user's action to the chart being drawn.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import expect, sync_playwright
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from assets.make_clinic import logged_days
+from tests.clinic.screen import Screen, as_upload, carelink_export
+
+MOVES = 5
+TARGETS_S = {
+    "first_chart_s": 2,
+    "upload_to_counterfactual_14_days_s": 10,
+    "threshold_slider_s": 1,
+    "size_slider_s": 1,
+    "window_slider_s": 1,
+    "overview_90_days_s": 5,
+}
+
+
+def redrawn_s(screen, act):
+    """By the browser's own clock, from the key's release to another answer's curves."""
+    screen.page.evaluate("""() => {
+        const chart = () => document.querySelector('.st-key-comparison .js-plotly-plot'), before = chart();
+        window.redrawn = new Promise(resolve => addEventListener('keydown', ({timeStamp}) => {
+            const look = () => chart() !== before && chart()?.querySelector('.js-line')
+                ? resolve((performance.now() - timeStamp) / 1000) : requestAnimationFrame(look);
+            look();
+        }, {once: true, capture: true}));
+    }""")
+    act()
+    seconds = screen.page.evaluate("window.redrawn")
+    screen.settle()
+    screen.page.wait_for_timeout(500)
+    return seconds
+
+
+def measure(page):
+    screen, seconds = Screen(page), {}
+    exports = {
+        days: as_upload("export.csv", carelink_export(logged_days(days, days, "adult#003")))
+        for days in (14, 90)
+    }
+    screen.open()  # the server's first request also imports the engine
+
+    start = time.perf_counter()
+    page.reload()
+    expect(screen.chart).to_contain_text("What happened")
+    seconds["first_chart_s"] = time.perf_counter() - start
+    screen.settle()
+
+    start = time.perf_counter()
+    screen.upload(exports[14])
+    page.get_by_role("button", name="High to").first.click()
+    expect(screen.chart).to_contain_text("90% band")
+    seconds["upload_to_counterfactual_14_days_s"] = time.perf_counter() - start
+    screen.settle()
+
+    for name, label, keys in (
+        ("size_slider_s", "Size of the change", ("Home", "End")),
+        ("window_slider_s", "Changes start at", ("ArrowLeft",)),
+        ("threshold_slider_s", "Below", ("End", "Home")),
+    ):
+        slider = page.get_by_role("slider", name=label)
+        presses = (
+            lambda move=move, slider=slider, keys=keys: slider.press(keys[move % len(keys)])
+            for move in range(MOVES)
+        )
+        seconds[name] = median(redrawn_s(screen, press) for press in presses)
+
+    screen.open()
+    start = time.perf_counter()
+    screen.upload(exports[90])
+    expect(page.locator(".st-key-profile .js-plotly-plot")).to_contain_text("Median")
+    seconds["overview_90_days_s"] = time.perf_counter() - start
+    expect(page.get_by_role("button", name="High to").first).to_be_visible()
+    seconds["ranked_events_90_days_s"] = time.perf_counter() - start
+    return seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    as_json = parser.parse_args().json
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [Path(sys.executable).with_name("otherwise"), "--port", str(port)]
+    headless = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    with subprocess.Popen(
+        command, env=headless | {"PYTHONUNBUFFERED": "1"}, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            next(line for line in server.stdout if "URL" in line)
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                page = browser.new_page(
+                    base_url=f"http://127.0.0.1:{port}", viewport={"width": 1280, "height": 720}
+                )
+                page.set_default_timeout(180_000)
+                expect.set_options(timeout=180_000)
+                seconds = measure(page)
+        finally:
+            server.terminate()
+    if as_json:
+        print(json.dumps(seconds | {"load_average": os.getloadavg()[0]}))
+    else:
+        for name, value in seconds.items():
+            print(
+                f"{name:38} {value:6.2f}", f"(target: under {TARGETS_S[name]})" if name in TARGETS_S else ""
+            )
+
+
+if __name__ == "__main__":
+    main()
