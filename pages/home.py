@@ -25,7 +25,6 @@ WORLDS = (
 )
 TOOLS = (
     ("train", "Train a policy", "model_training", "On your own patients, gravities and rules."),
-    ("train", "Train a policy", "model_training", "On your own patients, gravities and rules."),
     ("audit", "Audit many episodes", "fact_check", "Find where a change would have mattered most."),
     ("preferences", "Recover preferences", "balance", "Learn what a record of choices was aiming for."),
 )
