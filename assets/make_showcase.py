@@ -7,8 +7,9 @@ from otherwise.engine import explain, load, reopen, rescue, save
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures.player.gif import GAP, HEIGHT, WIDTH, gif
 from otherwise.engine.figures.player.reel import OTHERWISE, PALETTE, RECORDED, reel
-from otherwise.engine.files import ASSETS, write_atomically
+from otherwise.engine.files import ASSETS, ROOT, write_atomically
 from otherwise.engine.worlds.lander.replay import replay
+from otherwise.engine.worlds.lander.world import LanderWorld
 
 SHOWCASE = ASSETS / "showcase"
 RESCUES = {
@@ -62,7 +63,10 @@ def make() -> None:
             SHOWCASE / f"{name}.json",
         )
     crash = reopen(SHOWCASE / "crash.json")
-    write_atomically(SHOWCASE / "rescue.gif", gif(reel(crash, replay(crash))))
+    world = LanderWorld(crash.episode)
+    animation = gif(reel(crash, world, replay(crash, world)))
+    for folder in (SHOWCASE, ROOT / "docs" / "images"):
+        write_atomically(folder / "rescue.gif", animation)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ choose("on_screen", (episode, settings))
 if ask.kind == "window":
     explanation = picked(explanation, "lander")
 flights = stage.flown(ask, explanation)
-shown = stage.reeled(explanation, flights)
+shown = stage.reeled(ask, explanation, flights)
 with headline_place:
     stage.headline(ask, explanation, flights)
 with player_place:

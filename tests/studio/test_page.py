@@ -106,5 +106,7 @@ def test_the_home_page_leads_to_the_lander(studio, page):
     expect(pictures).to_have_count(2)
     for picture in pictures.all():
         expect(picture).not_to_have_js_property("naturalWidth", 0)
+    expect(page.get_by_role("link", name="Recover preferences")).to_be_visible()
+    studio.settle()
     page.get_by_role("link", name="Lunar Lander").click()
     expect(studio.counterfactual).to_contain_text("lands on the pad")

@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 
 import gymnasium
@@ -7,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from otherwise.engine import fly, load, override, reopen, verify
+from otherwise.engine import fly, load, open_world, override, reopen, verify
 from otherwise.engine.figures.player.gif import WIDTH, gif
 from otherwise.engine.figures.player.reel import reel
 from otherwise.engine.figures.player.report import lander_report
@@ -18,13 +19,18 @@ from otherwise.engine.worlds.lander.replay import replay
 NAME = "</title></script><img src=x>.csv"
 
 
+def reel_of(explanation):
+    world = open_world(explanation.episode).under(explanation.question.settings)
+    return reel(explanation, world, replay(explanation, world))
+
+
 @pytest.fixture(scope="module")
 def engine_cut():
     return override(replace(fly(autopilot, 3), name=NAME), (56, 70), main=-1, side=0)
 
 
 def test_the_reel_holds_what_gymnasium_flies(engine_cut):
-    shown = reel(engine_cut, replay(engine_cut))
+    shown = reel_of(engine_cut)
     env = gymnasium.make("LunarLander-v3", continuous=True).unwrapped
     env.reset(seed=3)
     actions, total = engine_cut.counterfactual["actions"].astype(np.float32), 0
@@ -38,8 +44,21 @@ def test_the_reel_holds_what_gymnasium_flies(engine_cut):
     assert after["changed"] == list(range(56, 70))
 
 
+@pytest.mark.parametrize(
+    ("seed", "settings", "label"),
+    [
+        (3, {}, "Recorded"),
+        (3, {"gravity": -8}, "Recorded, flown elsewhere"),
+        (4, {}, r"Rebuilt \(error .+\)"),
+    ],
+)
+def test_only_the_recording_is_labelled_as_such(engine_cut, seed, settings, label):
+    explanation = override(replace(engine_cut.episode, seed=seed), (10, 20), main=1, **settings)
+    assert re.fullmatch(label, reel_of(explanation)["arms"][0]["name"])
+
+
 def test_the_gif_shows_both_arms_alike_until_the_change(engine_cut):
-    animation = Image.open(io.BytesIO(gif(reel(engine_cut, replay(engine_cut)))))
+    animation = Image.open(io.BytesIO(gif(reel_of(engine_cut))))
 
     def flames(frame):
         animation.seek(frame)

@@ -10,9 +10,9 @@ from otherwise.engine.figures import style
 from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Lander
-from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.replay import Replay
 from otherwise.engine.worlds.lander.words import FATES
+from otherwise.engine.worlds.lander.world import LanderWorld
 
 Reel = dict[str, Any]
 
@@ -53,7 +53,8 @@ def is_rescue(explanation: Explanation) -> bool:
     return explanation.question.window is None and explanation.strip is None
 
 
-def reel(explanation: Explanation, replay: Replay) -> Reel:
+def reel(explanation: Explanation, world: LanderWorld, replay: Replay) -> Reel:
+    """`world` is the episode under the explanation's settings."""
     start, stop = explanation.window
     before, after = replay.original, replay.counterfactual
     throttles = np.zeros((2, max(before.steps, after.steps), 2))
@@ -69,7 +70,7 @@ def reel(explanation: Explanation, replay: Replay) -> Reel:
     name = OTHERWISE["name"] if replay.pilot is None else f"{OTHERWISE['name']}, then {replay.pilot}"
     return _scenery(replay.terrain_m, [before, after], start, stop) | {
         "arms": [
-            _arm(before, RECORDED)
+            _recorded(before, world)
             | {"noReturn": no_return if no_return in range(before.steps + 1) else None},
             _arm(after, OTHERWISE)
             | {"name": name, "changed": changed.tolist(), "governed": governed.tolist()},
@@ -78,12 +79,13 @@ def reel(explanation: Explanation, replay: Replay) -> Reel:
     }
 
 
-def lone_reel(record: Record) -> Reel:
+def lone_reel(world: LanderWorld) -> Reel:
     """A recording by itself, while there is no answer to show beside it."""
+    record = world.record
     flight = Lander(record.launch, drawn=True).play(record.flight.actions).flight()
     terrain_m, landing = np.column_stack([physics.GROUND_X_M, record.launch.ground_m]), flight.airborne_steps
     scenery = _scenery(terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing)
-    return scenery | {"arms": [_arm(flight, RECORDED)], "window": None}
+    return scenery | {"arms": [_recorded(flight, world)], "window": None}
 
 
 def _scenery(terrain_m: NDArray, flights: list[Flight], start: int, stop: int) -> Reel:
@@ -115,6 +117,15 @@ def _around(flights: list[Flight], first: int, last: int) -> NDArray:
         [f.poses[min(first, f.steps) : last + 1, 0, :2] for f in flights if f.poses is not None]
     )
     return np.array([hulls.min(axis=0) - HEADROOM_M[0], hulls.max(axis=0) + HEADROOM_M[1]])
+
+
+def _recorded(flight: Flight, world: LanderWorld) -> dict[str, Any]:
+    """A picture travels without the page's warnings, so its label says where it is not the recording."""
+    record, settings = world.record, world.settings
+    name = RECORDED["name"] if record.exact else f"Rebuilt (error {record.error:.2g})"
+    if (settings.gravity, settings.wind_power, settings.turbulence_power) != (None, None, None):
+        name = f"{name}, flown elsewhere"
+    return _arm(flight, RECORDED) | {"name": name}
 
 
 def _arm(flight: Flight, look: dict[str, Any]) -> dict[str, Any]:

@@ -18,14 +18,14 @@ def lander_report(
     explanation: Explanation, world: LanderWorld | None = None, flights: Replay | None = None
 ) -> str:
     """The episode's world and the explanation's flights are made here, unless they are at hand."""
-    world = world or lander_world(explanation.episode, "This report")
+    world = (world or lander_world(explanation.episode, "This report")).under(explanation.question.settings)
     flights = flights or replay(explanation, world)
     pages = Environment(loader=FileSystemLoader(sources.FOLDER), autoescape=True)
     return pages.get_template("report.html").render(
         explanation=explanation,
         sentences=sentences(explanation, world, flights),
         comparison=comparison(flights),
-        reel=reel(explanation, flights),
+        reel=reel(explanation, world, flights),
         sources=sources,
     )
 

@@ -44,14 +44,20 @@ class Stage {
     const { palette, em, reel } = this;
     if (reel.window) stroke(pen, path.slice(reel.window[0], reel.window[1] + 1), arm.paint, 0.8 * em, { alpha: 0.2 });
     stroke(pen, path, arm.paint, 1.2, { alpha: 0.55, dashed: arm.dashed });
-    for (const step of arm.changed) dot(pen, path[step], 0.17 * em, palette.pad);
-    for (const step of arm.governed) diamond(pen, path[step], 0.28 * em, palette.ruled);
+    this.drawMarks(pen, arm, path, Infinity, 0.5);
     if (arm.noReturn === null) return;
     const [x, y] = path[arm.noReturn], away = x > this.width - 12 * em ? -1 : 1, reach = 0.8 * em + this.scale;
     stroke(pen, [[x, y], [x + away * reach, y - reach]], palette.danger, 1);
     dot(pen, [x, y], 0.28 * em, palette.danger);
     Object.assign(pen, { textAlign: away > 0 ? "left" : "right", textBaseline: "bottom" });
     pen.fillText("point of no return", x + away * (reach + 2), y - reach);
+  }
+
+  // Small ahead of the lander, and at full size once it has passed them.
+  drawMarks(pen, arm, path, until, size) {
+    const { palette, em } = this;
+    for (const step of arm.changed) if (step <= until) dot(pen, path[step], 0.17 * em * size, palette.pad);
+    for (const step of arm.governed) if (step <= until) diamond(pen, path[step], 0.3 * em * size, palette.ruled);
   }
 
   draw(time) {
@@ -62,6 +68,7 @@ class Stage {
       const trail = [...this.paths[number].slice(Math.max(step - 40, 0), step + 1), this.place(poses[0])];
       pen.globalAlpha = number < this.arms.length - 1 ? 0.6 : 1; // the ghost
       for (const length of [42, 24, 12]) stroke(pen, trail.slice(-length), arm.paint, 2.2, { alpha: 0.3 });
+      this.drawMarks(pen, arm, this.paths[number], step, 1);
       this.drawLander(arm, poses, step);
     });
     pen.globalAlpha = 1;

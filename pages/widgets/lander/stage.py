@@ -52,8 +52,8 @@ def headline_without_answer(ask: Ask) -> None:
         st.empty()
 
 
-def reeled(explanation: Explanation, flights: Replay) -> Reel:
-    return kept("lander.reel", flights, lambda: reel(explanation, flights))
+def reeled(ask: Ask, explanation: Explanation, flights: Replay) -> Reel:
+    return kept("lander.reel", flights, lambda: reel(explanation, ask.world, flights))
 
 
 def play(shown: Reel, presenting: bool) -> None:
@@ -62,4 +62,4 @@ def play(shown: Reel, presenting: bool) -> None:
 
 
 def play_recording(ask: Ask, presenting: bool) -> None:
-    play(lone_reel(ask.world.record), presenting)
+    play(lone_reel(ask.world), presenting)
