@@ -108,27 +108,28 @@ class Habits:
     safe: tuple[
         Trial, ...
     ]  # best first: of each meal and segment, the best that adds no time low where searched
-    refused: Trial | None  # one that gains more than any of them, but may add time low
+    refused: Trial | None  # of those that gain more but may add time low, the one that adds least for it
 
 
 def habits(world: GlucoseWorld, progress: Callable[[float], object] = lambda _: None) -> Habits:
     if world.patient is None:
         raise Unanswerable(world.obstacle)
-    slots, safe, strongest, most_days = list(_slots(world)), [], [], 0
+    slots, safe, unsafe, most_days = list(_slots(world)), [], [], 0
     for number, (rows, candidates) in enumerate(slots):
         progress(number / len(slots))
         trials = _replay(world, rows, candidates)
         most_days = max([most_days, *((~trial.left_out).sum() for trial in trials)])
         helpful = sorted((trial for trial in trials if trial.helpful), key=_loss)
         safe += [trial for trial in helpful if trial.searched_low_min <= 0][:1]
-        strongest += helpful[:1]
+        unsafe += [trial for trial in helpful if trial.searched_low_min > 0]
     if most_days < FEWEST_DAYS:
         raise Unanswerable(
             f"Habits need {FEWEST_DAYS + 1} days or more with readings, and with a pump's basal or with "
             "boluses beside logged meals."
         )
-    best = min(strongest, key=_loss, default=None)
-    return Habits(tuple(sorted(safe, key=_loss)), None if best in safe else best)
+    tempting = [trial for trial in unsafe if _loss(trial) < min(map(_loss, safe), default=0)]
+    refused = min(tempting, key=lambda trial: _loss(trial) / trial.searched_low_min, default=None)
+    return Habits(tuple(sorted(safe, key=_loss)), refused)
 
 
 def _loss(trial: Trial) -> float:

@@ -83,7 +83,7 @@ def comparison_figure(
             layout["shapes"].append(box(window, (0, 1), WINDOW, axis, "paper"))
         if last < before.rows[-1]:
             layout["shapes"].append(box((last, before.rows[-1]), (0, 1), PAST_THE_END, axis, "paper"))
-        title = " and ".join(layer.side.name.lower() for layer in (panel if overlay else panel[-1:]))
+        title = ", ".join(layer.side.name.lower() for layer in (panel if overlay else panel[-1:]))
         layout["annotations"].append(label(f"<b>{title.capitalize()}</b>", left, 1, font={"size": 14}))
         traces += [trace | {"xaxis": axis} for trace in _panel(panel, unit, overlay, LABELS_ACROSS * width)]
     if last < before.rows[-1]:
@@ -111,6 +111,10 @@ def _panel(layers: Sequence[Layer], unit: Unit, overlay: bool, labels: float) ->
             yield shown(band(rows, low, high, tint(colour, 0.22)), "90% band")
         if side.sensor_mgdl is not None and on_top:
             yield shown(line(rows, unit.of(side.sensor_mgdl), tint(ORIGINAL, 0.5), 0.8), "Sensor")
+        if side.governed.any():
+            squares = {"mode": "markers", "marker": {"symbol": "square", "size": 9, "color": RULED}}
+            at = {"x": rows[side.governed], "y": unit.of(side.glucose_mgdl[side.governed])}
+            yield shown(squares | at | {"hoverinfo": "skip"}, "A rule governs")
         hover = {
             "text": clocks(side.times),
             "hovertemplate": f"%{{text}}  <b>%{{y}}</b> {unit.name}<extra></extra>",
@@ -118,10 +122,6 @@ def _panel(layers: Sequence[Layer], unit: Unit, overlay: bool, labels: float) ->
         curve = line(rows, unit.of(side.glucose_mgdl), colour, 1.8 if faint else 3, layer.dash, **hover)
         yield curve | {"name": side.name, "showlegend": faint or (overlay and len(layers) > 1)}
         yield basal_line(side, colour, layer.dash, on_top)
-        if side.governed.any():
-            squares = {"mode": "markers", "marker": {"symbol": "square", "size": 7, "color": RULED}}
-            at = {"x": rows[side.governed], "y": unit.of(side.glucose_mgdl[side.governed])}
-            yield shown(squares | at | {"hoverinfo": "skip"}, "A rule governs")
     yield from dose_marks(layers[-1].side, layers[0].side, layers[-1].colour, labels)
 
 

@@ -145,7 +145,7 @@ def calendar_figure(episode: GlucoseEpisode) -> go.Figure:
 
 
 def strip_figure(episode: GlucoseEpisode, span: Window, strip: Strip, window: Window) -> go.Figure:
-    """A bar where a change would have helped, under the day's glucose. The first trace holds the bars."""
+    """A bar where a change would have helped, under the day's glucose."""
     rows, starts = np.arange(*span), np.array([start for start, _ in strip.windows], int)
     glucose = episode.sensor_mgdl[rows]
     bars = {
@@ -156,7 +156,7 @@ def strip_figure(episode: GlucoseEpisode, span: Window, strip: Strip, window: Wi
         "width": 0.85 * np.diff(starts, append=span[1]).clip(max=30 / episode.step_min),
         "marker": {"color": tint(COUNTERFACTUAL, 0.45), "line": {"width": 0}},
         "unselected": {"marker": {"opacity": 1}},
-        "hovertext": [f"Start at {clock}" for clock in clocks(episode.times[starts])],
+        "hovertext": clocks(episode.times[starts]),
         "hoverinfo": "text",
     }
     scaled = (glucose - 40) / (np.nanmax(np.append(glucose, 250)) - 40)

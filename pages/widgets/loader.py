@@ -46,7 +46,11 @@ def source_picker(world: str, samples: Mapping[str, str], formats: str) -> None:
     if uploaded(world):
         st.button("Back to the samples", on_click=drop_uploads, icon=":material/arrow_back:", width="stretch")
     else:
-        st.selectbox("Sample", samples, format_func=samples.__getitem__, key="sample", bind="query-params")
+        _sample_picker(world, samples)
+    if uploaded(world) or st.session_state["sample"] == next(iter(samples)):
+        st.query_params.pop("sample", None)
+    elif st.query_params.get("sample") != st.session_state["sample"]:
+        st.query_params["sample"] = st.session_state["sample"]
     st.file_uploader(
         "Your own recording",
         accept_multiple_files=True,
@@ -54,6 +58,16 @@ def source_picker(world: str, samples: Mapping[str, str], formats: str) -> None:
         on_change=keep_uploads,
         help=f"{formats} A saved explanation reopens too. Nothing leaves this computer.",
     )
+
+
+def _sample_picker(world: str, samples: Mapping[str, str]) -> None:
+    """An address names a sample by its file or its title. Each page remembers its own."""
+    if st.session_state.get("sample") not in samples:
+        asked = st.query_params.get("sample", st.session_state.get(f"{world}.last_sample"))
+        named = (name for name, title in samples.items() if asked in (name, title))
+        st.session_state["sample"] = next(named, next(iter(samples)))
+    st.selectbox("Sample", samples, format_func=samples.__getitem__, key="sample")
+    st.session_state[f"{world}.last_sample"] = st.session_state["sample"]
 
 
 def hand_over(source: Recording | Explanation) -> None:

@@ -91,11 +91,13 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
 
 
 def test_the_address_restores_a_sample_and_a_talk_steps_through_stories(screen, page):
-    screen.open("?sample=A+low+at+night&window=410:450&below_mgdl=110&lasting=true&no_boluses=true")
+    screen.open("?sample=night-low&window=410:450&below_mgdl=100&lasting=true&no_boluses=true")
     expect(screen.chart).to_contain_text("A rule governs")
     asked = screen.curve("What would have happened")
-    expect(screen.sidebar).to_contain_text("110 mg/dL")
+    expect(screen.sidebar).to_contain_text("100 mg/dL")
     screen.open("?story=3")
     expect(screen.sidebar).to_be_hidden()
     screen.answers(page.get_by_role("button", name="Next").click)
     assert screen.curve("What would have happened") == asked
+    page.get_by_role("button", name="Leave").click()
+    expect(page).to_have_url(re.compile("(?=.*sample=night-low)(?=.*window=410%3A450)(?!.*story)"))

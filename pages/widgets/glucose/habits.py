@@ -36,8 +36,10 @@ def habits_panel(visit: Visit, unit: Unit) -> None:
     if found is None:
         return
     if found.safe:
-        visit.habit = found.safe[0]
-        _best(visit, found.safe[0], unit)
+        best = visit.habit = found.safe[0]
+        say(best.sentence, "answer" if best.holds else "plain")
+        say(best.check, "good" if best.holds else "warning")
+        _effects(visit, best, unit)
     else:
         say("No one standing change helps across these days without adding time low.", "plain")
     if others := found.safe[1 : 1 + RUNNERS_UP]:
@@ -48,18 +50,20 @@ def habits_panel(visit: Visit, unit: Unit) -> None:
             )
         )
     if refused := found.refused:
-        lows = duration(refused.searched_low_min)
-        say(f"Not offered: {refused.habit.text}. It gains more, but may add {lows} of lows.")
+        danger = f"may add {duration(refused.searched_low_min)} of lows on the days searched"
+        if found.safe:
+            say(f"{refused.habit.text} would gain more, but {danger}, so it is not offered.")
+        else:
+            say(f"The nearest is shown, but it {danger}. {refused.sentence}", "warning")
+            _effects(visit, refused, unit)
     st.caption(TRIED + CLOSED_LOOP * visit.episode.closed_loop)
 
 
-def _best(visit: Visit, best: Trial, unit: Unit) -> None:
-    say(best.sentence, "answer" if best.holds else "plain")
-    say(best.check, "good" if best.holds else "warning")
-    chart(profile_figure(visit.episode, unit, best.after_mgdl, 300), "profiles")
+def _effects(visit: Visit, trial: Trial, unit: Unit) -> None:
+    chart(profile_figure(visit.episode, unit, trial.after_mgdl, 300), "profiles")
     days, numbers = st.columns([1.8, 1], gap="medium")
     with days:
         st.subheader("The days that it helps and harms", anchor=False)
-        chart(habit_figure(best), "days")
-    arms = {"Before": best.before_mgdl, "After": best.after_mgdl}
+        chart(habit_figure(trial), "days")
+    arms = {"Before": trial.before_mgdl, "After": trial.after_mgdl}
     numbers.html(parts.table(side_by_side({name: outcome(figures(arm), unit) for name, arm in arms.items()})))

@@ -25,9 +25,9 @@ STORIES = [
     Story("A low at night", "The evening's bolus was twice what the meal needed.", "night-low"),
     Story(
         "Rules are obeyed",
-        "The bolus must stay. The pump suspends below 110 mg/dL all night, where the squares are.",
+        "The bolus must stay. The pump suspends below 100 mg/dL all night, marked in orange.",
         "night-low",
-        {"no_boluses": True, "below_mgdl": 110, "lasting": True, "window": (410, 450)},
+        {"no_boluses": True, "below_mgdl": 100, "lasting": True, "window": (410, 450)},
     ),
     Story(
         "After exercise",

@@ -25,12 +25,9 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
         choose(window=window_at(world, round(start), round(length_min)))
 
     def picked() -> None:
-        selection = st.session_state[key("strip")].selection
-        if selection.box:
-            start, stop = sorted(selection.box[0]["x"])
+        for box in st.session_state[key("strip")].selection.box:
+            start, stop = sorted(box["x"])
             move(start, np.clip(round((stop - start) * episode.step_min / 30) * 30, 30, LENGTHS_MIN[-1]))
-        elif selection.points:
-            move(selection.points[0]["x"])
 
     def find() -> None:
         try:
@@ -76,7 +73,9 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
             on_change=lambda: move(stops[st.session_state[key("start")]]),
             label_visibility="collapsed",
         )
-        st.caption("Slide to when changes may start, or drag over the strip. Tall bars: a change helps most.")
+        st.caption(
+            "Slide to when changes may start, or drag across the strip. Tall bars: a change helps most."
+        )
         settings = question.settings
         strip = visit.kept(
             "strip", (span, settings), lambda: gains_in(world, half_hours(world, span), (), settings)
@@ -85,6 +84,6 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
             strip_figure(episode, span, strip, window),
             key=key("strip"),
             on_select=picked,
-            selection_mode=("points", "box"),
+            selection_mode="box",
             config={"displayModeBar": False},
         )
