@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import typer
 
@@ -44,6 +45,14 @@ def restless(step: int, observation: np.ndarray):
     return (0, 0.6 * (-1) ** (step // 3)) if observation[6:].all() else autopilot(step, observation)
 
 
+def stock_cpu_seconds(episode) -> float:
+    env, start = gymnasium.make("LunarLander-v3", continuous=True), time.process_time()
+    env.reset(seed=episode.seed)
+    for action in episode.actions:
+        env.step(action)
+    return time.process_time() - start
+
+
 def cpu_seconds(world, window) -> float:
     start = time.process_time()
     explain(world, window)
@@ -65,6 +74,7 @@ def main(
     long = open_world(fly(restless, 5))
     assert long.steps == 1000
     figures = {
+        "stock_cpu_seconds_for_1000_steps": stock_cpu_seconds(long.episode),
         "windows": count,
         "policy_improved": np.mean(alone > IMPROVED),
         "policy_share_of_long_anneal": policy_gain / reference_gain,

@@ -22,7 +22,7 @@ from otherwise.engine.worlds.lander.settings import Settings
 from otherwise.engine.worlds.protocol import Rollout, Run
 from otherwise.engine.worlds.trials import Trials
 
-EXACT_STEPS = 4000  # about what Box2D may spend on a frontier
+EXACT_STEPS = 3000  # about what Box2D may spend on a frontier
 
 # Commands that probes hold over a span, most telling first. NaN keeps the recorded one.
 BROAD = ((0, 0), (1, np.nan), (0, np.nan), (np.nan, 0), (np.nan, -1), (np.nan, 1), (1, -1), (1, 1))
@@ -57,7 +57,9 @@ class LanderScene:
         self.flight: Flight = self.record.flight.between(self.first, self.first + self.steps)
         self.recorded = self.flight.actions
         self.in_free_flight = not (self.flight.states[:, 6:].any() or self.flight.lost)
-        self.frontier_points = int(np.clip(EXACT_STEPS // self.record.flight.steps - 2, 3, 9))
+        # Each point is flown from step 0, and on until it ends, which a change in the air brings sooner.
+        later = (self.record.flight.steps - self.first) // (3 if self.in_free_flight else 1)
+        self.frontier_points = int(np.clip(EXACT_STEPS // (self.first + later + 1) - 2, 2, 9))
         self._judge, self._limits = Judge(self.flight, self.settings), self.settings.limits
 
     @cached_property

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ROUNDS = 5000  # at each budget, in a window of 20 steps
 BUDGET_SHARES = (0.7, 0.5, 0.36, 0.26, 0.18, 0.12, 0.08, 0.05, 0.025)  # of the distance that gains most
 HEAT = 0.25
-REHEARSED_STEPS = 1700  # in Box2D, with those that lead to the window
+REHEARSED_STEPS = 1400  # in Box2D, with those that lead to the window
 CAST = 8  # landers that rehearse together
 
 
@@ -39,7 +39,7 @@ def search(
     suggested = trials.best(np.linspace(0.1, 1, CAST) ** 2 * (max_distance or trials.distance.max(initial=0)))
     rehearsed = Trials(Dynamics(replace(scene, cast=scene.understudies(CAST)), trials.dynamics.rulebook))
     plans = np.concatenate([suggested, scene.probes()[: 3 * CAST]])
-    generations = np.clip((REHEARSED_STEPS - scene.first) // (CAST * scene.steps), 5, 12)
+    generations = np.clip((REHEARSED_STEPS - scene.first) // (CAST * scene.steps), 4, 12)
     for generation in range(generations):
         batch = plans[generation * CAST :][:CAST]
         batch = batch if len(batch) else _varied(rehearsed, scene.recorded, max_distance, rng)
