@@ -130,17 +130,24 @@ def gathered(amounts: Array, ticks: int) -> Array:
 
 
 def _require_enough(episode: GlucoseEpisode, glucose: Array) -> None:
+    def hours(rows: NDArray[np.bool_]) -> float:
+        span_min = max(episode.step_min, 15)  # readings this far apart still cover the time between them
+        return len(np.unique(np.flatnonzero(rows) * episode.step_min // span_min)) * span_min / 60
+
+    read = np.isfinite(_on_scale(glucose))
+    if hours(read) < FEWEST_HOURS:
+        raise Unanswerable(
+            f"A twin needs at least {FEWEST_HOURS} h of glucose readings. Add a longer export."
+        )
     if not (np.nansum(episode.bolus_u) > 0 or np.nansum(episode.basal_u_per_h) > 0):
         raise Unanswerable(
-            "The recording holds no rapid insulin, so there is no dose to change. "
+            "The recording holds no rapid insulin that can be used, so there is no dose to change. "
             "Add the pump's or the pen's file."
         )
-    usable = np.isfinite(_on_scale(glucose)) & np.isfinite(episode.doses_u_per_min)
-    hours = len(np.unique(np.flatnonzero(usable) * episode.step_min // 15)) / 4
-    if hours < FEWEST_HOURS:
+    if (known := hours(read & np.isfinite(episode.doses_u_per_min))) < FEWEST_HOURS:
         raise Unanswerable(
-            f"Glucose, basal and boluses are known together for {hours:g} h, and a twin needs at least "
-            f"{FEWEST_HOURS} h. Add a longer export, or the pump's file for the same days."
+            f"Glucose, basal and boluses are known together for {known:.1f} h, and a twin needs at least "
+            f"{FEWEST_HOURS} h. Add the pump's file for the same days."
         )
 
 
