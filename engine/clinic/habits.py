@@ -84,9 +84,9 @@ class Trial:
         before, after = figures(self.before_mgdl), figures(self.after_mgdl)
         assert before and after
         helps, harms = (self.gains > 0).sum(), (self.gains < 0).sum()
-        was, now = percent(before.percents[2]), percent(after.percents[2])
+        was, now = ((percent(read.percents[2]), percent(sum(read.percents[:2]))) for read in (before, after))
         return (
-            f"{self.habit.text}: {now} in range in place of {was}. "
+            f"{self.habit.text}: {now[0]} in range and {now[1]} low, in place of {was[0]} and {was[1]}. "
             f"It helps on {helps} of {len(self.days)} days, and harms on {harms or 'none'}."
         )
 

@@ -16,7 +16,7 @@ from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import Tone, chart, say, working
 from otherwise.pages.widgets.frontier import frontier_chart, picked
-from otherwise.pages.widgets.glucose.choices import choose, chosen, settings_choices
+from otherwise.pages.widgets.glucose.choices import Choices, choose, chosen, settings_choices
 from otherwise.pages.widgets.glucose.visit import Visit
 
 
@@ -51,6 +51,13 @@ def caveats(explanation: Explanation, unit: Unit) -> None:
         with place.container(horizontal=True, vertical_alignment="center", wrap=False):
             say(unit.restate(f"Solved with {', '.join(asked.values())}."))
             st.button("Back to the defaults", on_click=choose, kwargs=settings_choices({}), type="tertiary")
+    choices = chosen()
+    moved = choices.rule != "none" and choices.below_mgdl != Choices().below_mgdl
+    if moved and has_what_if(explanation) and 0 not in explanation.answer.governed:
+        where = "up to the horizon" if choices.lasting else "in the window"
+        place.caption(
+            f"The rule never acts: {where}, the sensor stays at {unit.text(choices.below_mgdl)} or more."
+        )
     if glucose_episode(explanation).closed_loop and has_what_if(explanation):
         place.caption(CLOSED_LOOP)
 

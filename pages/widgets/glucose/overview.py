@@ -37,28 +37,30 @@ def overview(visit: Visit, unit: Unit) -> None:
         st.html(parts.range_bar(read, unit))
     numbers.html(parts.table(consensus_table(episode, unit), f"{len(dates(episode.times))} days"))
 
-    listed = st.container()
+    listed = st.container()  # filled last, since it waits for the twin
     if is_long(episode):
-        st.subheader("Day by day, with the time in range", anchor=False)
-    calendar = st.container()
+        _calendar(visit)
     _receipt_line(visit)
     with listed:
         world = visit.world()
         with working("Ranking the lows and highs"):
-            _events(world, visit.kept("events", None, lambda: ranked(world)), unit)
+            found = visit.kept("events", None, lambda: ranked(world))
+        _events(world, found, unit)
 
+
+def _calendar(visit: Visit) -> None:
     def open_day() -> None:
         for point in st.session_state[key("calendar")].selection.points[:1]:
-            go_to(best_of_day(world, dates(episode.times)[point["point_index"]]))
+            go_to(best_of_day(visit.world(), dates(visit.episode.times)[point["point_index"]]))
 
-    if is_long(episode):
-        calendar.plotly_chart(
-            visit.kept("calendar", None, lambda: calendar_figure(episode)),
-            key=key("calendar"),
-            on_select=open_day,
-            selection_mode="points",
-            config={"displayModeBar": False},
-        )
+    st.subheader("Day by day, with the time in range", anchor=False)
+    st.plotly_chart(
+        visit.kept("calendar", None, lambda: calendar_figure(visit.episode)),
+        key=key("calendar"),
+        on_select=open_day,
+        selection_mode="points",
+        config={"displayModeBar": False},
+    )
 
 
 def _receipt_line(visit: Visit) -> None:
