@@ -22,8 +22,9 @@ def sentence(scene: "GlucoseScene", replayed: Rollout, index: int, details: Mapp
     if not change_u.any() and np.array_equal(before, after):
         return ""
     if "edits" in details:
-        ruled = _changes(scene, change_u * (replayed.governed[index] >= 0))
-        phrases = [edit["text"] for edit in details["edits"]] + [f"by your rules, {text}" for text in ruled]
+        ruled = _changes(scene, change_u * (replayed.governed[index] >= 0), most=1)
+        phrases = [edit["text"] for edit in details["edits"]]
+        phrases += [f"by your rules, {' and '.join(ruled)}"] * bool(ruled)
     else:
         phrases = _changes(scene, change_u) or ["the same insulin"]
     text = f"{'; '.join(phrases)}: {_effect(before, after, scene)}."
@@ -55,12 +56,12 @@ def duration(minutes: float) -> str:
     return " ".join([f"{hours} h"] * bool(hours) + [f"{rest} min"] * (bool(rest) or not hours))
 
 
-def _changes(scene: "GlucoseScene", change_u: Array) -> list[str]:
+def _changes(scene: "GlucoseScene", change_u: Array, most: int = MOST_PHRASES) -> list[str]:
     """Each stretch of more or of less insulin or, where there are many, the two totals."""
     steps = np.flatnonzero(change_u)
     breaks = np.flatnonzero((np.diff(steps) > 1) | (np.diff(np.sign(change_u[steps])) != 0)) + 1
     stretches = np.split(steps, breaks)
-    if len(stretches) > MOST_PHRASES:
+    if len(stretches) > most:
         stretches = [steps[change_u[steps] > 0], steps[change_u[steps] < 0]]
     phrases = []
     for stretch in sorted(filter(len, stretches), key=min):
