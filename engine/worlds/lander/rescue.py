@@ -78,7 +78,10 @@ def _rescue(
 def _answer(world: LanderWorld, sorties: Sorties, sortie: Sortie) -> Answer:
     record, flight, tail = world.record, sortie.flight, world.record.rescued(sortie.flight)
     share = sorties.share_saved_under_other_noise(sortie, OTHER_NOISES)
-    no_return = None if sorties.unchanged.saved else sorties.latest_start
+    # Where rules or limits alter the flight before that step, it is no point of the recording's.
+    latest, ruled = sorties.latest_start, sorties.unchanged.flight
+    as_recorded = np.array_equal(ruled.states[: latest + 1], record.flight.states[: latest + 1])
+    no_return = latest if as_recorded and not sorties.unchanged.saved else None
     sentence = words.rescued(
         sorties.recorded, record.flight, flight, no_return, round(share * OTHER_NOISES), OTHER_NOISES
     )
