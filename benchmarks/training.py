@@ -120,7 +120,7 @@ def main(
     ] = None,
     share: Annotated[float, typer.Option(min=0, max=1, help="Of the peer's budget; 0 skips the race.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Of the race.")] = 0,
-    ablation_seeds: Annotated[int, typer.Option(min=0)] = 3,
+    ablation_seeds: Annotated[int, typer.Option(min=0)] = 1,
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:
     folder, races, rows = data_folder(folder), {}, []

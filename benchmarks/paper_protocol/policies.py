@@ -19,6 +19,13 @@ from .window import Window
 
 PRACTICE_WINDOWS = 180
 ROUNDS = 160  # the scores on the train windows level off by then
+# Read on import, so that an edit during a run cannot pass old policies off as new ones.
+SOURCES = [
+    path.read_bytes()
+    for folder in (ROOT / "engine", Path(__file__).parent, ROOT / "assets" / "patients")
+    for path in sorted(folder.rglob("*"))
+    if path.suffix in (".py", ".csv")
+]
 
 
 def practice(windows: Sequence[Dynamics], seed: int) -> Iterator[Dynamics]:
@@ -60,11 +67,8 @@ def cached(setting: Setting, seed: int, retrain: bool) -> Policy:
     return policy
 
 
-@cache
 def _fingerprint(setting: Setting) -> str:
     """Of all the code and data that a policy depends on."""
-    folders = (ROOT / "engine", Path(__file__).parent, ROOT / "assets" / "patients")
-    files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".csv"))
     arrays = [*setting.agent.network.weights.values(), np.asarray(setting.spread)]
-    digest = hashlib.sha256(b"".join([*map(Path.read_bytes, files), *(array.tobytes() for array in arrays)]))
+    digest = hashlib.sha256(b"".join([*SOURCES, *(array.tobytes() for array in arrays)]))
     return f"{setting.domain}-{setting.name}-{digest.hexdigest()[:16]}"

@@ -84,7 +84,7 @@ class Examiner:
         if actions.min() < low or actions.max() > high + 1e-9:
             return False
         if variant == "P2-base":
-            return window.obeys(actions, self.setting.mean_pilot(window.subject))
+            return window.obeys(actions, self.setting.pilot)
         if variant == "P2-fixed":
             return window.obeys(actions, lambda _: np.array(window.fixed.split(","), float))
         return not (guarded and window.deepens_a_low(actions))

@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from otherwise.engine import load_agent
-from otherwise.engine.agent import Agent
+from otherwise.engine.agent import Agent, Network
 from otherwise.engine.episode import Array
 from otherwise.engine.readers.agents import shipped_agent
-from otherwise.engine.worlds.glucose.cohort import physiology
 
 from .diabetes import DiabetesWindow
 from .lander import LanderWindow
-from .window import STEPS, Pilot, Result, Window
+from .window import STEPS, Result, Window
 
 KINDS: dict[str, type[Window]] = {"diabetes": DiabetesWindow, "lander": LanderWindow}
 SUBJECTS = {  # to train on, and to test on
@@ -27,7 +26,7 @@ SUBJECTS = {  # to train on, and to test on
     ("lander", "multi"): (["-11", "-9", "-5"], ["-10", "-8", "-6"]),
 }
 WINDOWS = {"diabetes": 18, "lander": 12}
-OWN_SPREAD = {"diabetes": 0.04, "lander": 0.6}  # of the sampled actions, where the shipped agent records
+OWN_SPREAD = 0.6  # of the sampled actions, where the windows are our own
 STREAMS = ("practice", "train", "test")  # of random numbers
 VARIANTS = ("P1", "P2-base", "P2-fixed")
 
@@ -51,10 +50,9 @@ class Setting:
         action = "policy" if variant == "P2-base" else self.kind.fixed
         return [] if variant == "P1" else [f"{self.kind.condition} -> {action}"]
 
-    def mean_pilot(self, subject: str) -> Pilot:
-        # The shipped glucose agent also sees the patient's usual basal.
-        usual = [physiology(subject).basal_u_per_min] if self.domain == "diabetes" else []
-        return lambda observation: self.agent(np.append(observation, usual)[None])[0]
+    def pilot(self, observation: Array) -> Array:
+        """The baseline's mean action."""
+        return self.agent(observation[None])[0]
 
     def record(self, stream: str, count: int, steps: int = STEPS) -> list[Window]:
         """New windows, as many for each subject. Only the test stream meets the test subjects."""
@@ -65,14 +63,8 @@ class Setting:
         return [replace(w, name=f"{self.domain}-{self.name}-{stream}-{n:02}") for n, w in enumerate(windows)]
 
     def _windows(self, subject: str, rng: np.random.Generator, steps: int) -> Iterator[Window]:
-        # The paper's agents are sampled around their mean before it is clipped.
-        unclipped = (
-            replace(self, agent=replace(self.agent, low=-np.inf, high=np.inf)) if self.authors else self
-        )
-        mean = unclipped.mean_pilot(subject)
-
         def sampled(observation: Array) -> Array:
-            return rng.normal(mean(observation), self.spread).clip(*self.kind.span)
+            return rng.normal(self.agent.network(observation), self.spread).clip(*self.kind.span)
 
         while True:
             yield from self.kind.record(subject, sampled, rng, steps)
@@ -89,9 +81,13 @@ def setting_of(domain: str, name: str, folder: Path | None) -> Setting:
 
 
 def _own(domain: str, name: str) -> Setting:
-    setting = Setting(domain, name, shipped_agent(KINDS[domain].world_name), OWN_SPREAD[domain])
+    # As in the paper's diabetes baselines, the mean is under 0, and doses come from sampling alone.
+    line = {"w0": np.float32([[0.004, 0, 0, 0]]), "b0": np.float32([-1.4])}
+    sparing = Network(line, "tanh", squashed=False)
+    agent = shipped_agent("lander") if domain == "lander" else Agent("glucose", sparing, *DiabetesWindow.span)
+    setting = Setting(domain, name, agent, OWN_SPREAD)
     train, test = (setting.record(stream, WINDOWS[domain]) for stream in ("train", "test"))
-    baseline = {window.name: window.follow(setting.mean_pilot(window.subject)) for window in train + test}
+    baseline = {window.name: window.follow(setting.pilot) for window in train + test}
     return replace(setting, train=train, test=test, baseline=baseline)
 
 
