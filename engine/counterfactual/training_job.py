@@ -87,7 +87,8 @@ def work(request: bytes, job: Job) -> None:
 
 def _packed(episodes: dict[int, Episode]) -> bytes:
     """Arrays and JSON. Names stay behind, so that no message of the job can quote one."""
-    arrays, scalars, packed = {}, {}, io.BytesIO()
+    arrays: dict[str, np.ndarray] = {}
+    scalars, packed = {}, io.BytesIO()
     for number, episode in episodes.items():
         series = {name: value for name, value in vars(episode).items() if isinstance(value, np.ndarray)}
         arrays |= {f"{number}.{name}": value for name, value in series.items()}

@@ -42,15 +42,17 @@ def order_form() -> Order:
     base = METHODS[method]
     with st.expander("Name, rounds and seed"):
         name = st.text_input("Name", max_chars=LONGEST_NAME, placeholder="The date and time", **_kept("name"))
-        chosen = {
+        chosen: dict[str, Any] = {
             "rounds": st.number_input(
                 "Rounds", 1, MOST_ROUNDS, base.rounds, 100, **_kept(f"{method}.rounds")
             ),
             "seed": st.number_input("Seed", 0, 2**32 - 1, **_kept("seed")),
         }
         if world == "glucose":
-            chosen["settings"] = {"goal": st.selectbox("Goal", GOALS, format_func=GOALS.get, **_kept("goal"))}
-    recipe = Recipe(**dict(base) | chosen | {"subjects": subjects, "rules": rules})
+            chosen["settings"] = {
+                "goal": st.selectbox("Goal", GOALS, format_func=GOALS.__getitem__, **_kept("goal"))
+            }
+    recipe = Recipe.model_validate(dict(base) | chosen | {"subjects": subjects, "rules": rules})
     return Order(world, name.strip() or f"{datetime.now():%Y-%m-%d %Hh%M}", recipe, files)
 
 
