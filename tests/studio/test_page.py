@@ -78,7 +78,7 @@ def test_from_a_minari_dataset_to_a_rescued_crash_playing_beside_the_original(st
 def test_an_address_restores_a_question_and_a_talk_returns_to_it(studio, page):
     hosts = set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-    studio.open("?sample=A+hard+landing&question=own&window=0:60&own_main=-1&threshold=99")
+    studio.open("?sample=hard-landing&question=own&window=0:60&own_main=-1&threshold=99")
     expect(page.get_by_role("alert")).to_contain_text("where the recording lands on the pad")
     expect(studio.counterfactual).to_contain_text("crashes")
     assert "window=0%3A60" in page.url

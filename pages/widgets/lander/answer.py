@@ -57,15 +57,19 @@ def attempt(ask: Ask, place: DeltaGenerator) -> Explanation | None:
     with place.container(key="waiting", horizontal=True, vertical_alignment="center", wrap=False):
         bar = st.progress(0.0, doing)
         st.button("Cancel", on_click=choose, args=("setback", (ask, CANCELLED)))
+
+    def progress(share: float) -> None:
+        bar.progress(min(share, 1.0), doing)
+
     try:
-        remember(ask, _solve(ask, lambda share: bar.progress(min(share, 1.0), doing)))
+        remember(ask, _solve(ask, progress))
     except engine.InputError as error:
         choose("setback", (ask, str(error)))
     place.empty()
     return known(ask)
 
 
-def _solve(ask: Ask, progress: Callable[[float], object]) -> Explanation:
+def _solve(ask: Ask, progress: Callable[[float], None]) -> Explanation:
     if ask.kind == "rescue":
         return engine.rescue(ask.world, rules=ask.rules, agent=ask.agent, progress=progress, **ask.settings)
     if ask.kind == "own" and ask.window:

@@ -1,0 +1,148 @@
+"""The lander page in Chromium: from a moved slider to the redrawn player, a talk's first chart, and frames.
+
+python benchmarks/lander_page.py [--json]
+"""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from otherwise.engine import fly
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.recorder import to_table
+
+IDLE = '[data-test-script-state="notRunning"]'
+
+# These run in the page, so that the driver's own delays are not counted.
+TIME_REDRAW = """root => {
+  const reel = root.player.reel;
+  window.redrawn = new Promise((done) => {
+    setTimeout(done, 10000, null);
+    addEventListener("pointerup", ({ timeStamp }) => {
+      const look = () => requestAnimationFrame(
+        root.player.reel === reel ? look : () => done((performance.now() - timeStamp) / 1000));
+      look();
+    }, { once: true, capture: true });
+  });
+}"""
+TIME_FIRST_CHART = """window.firstChart = new Promise((done) => {
+  const drawn = () => [...document.querySelectorAll(".st-key-player *")].some(
+    (element) => element.shadowRoot?.querySelector(".stage b"));
+  const look = () => requestAnimationFrame(drawn() ? () => done(performance.now() / 1000) : look);
+  look();
+})"""
+TIME_FRAMES = """root => new Promise((done) => {
+  const times = [];
+  const note = (now) => root.player.playing ? (times.push(now), requestAnimationFrame(note)) : done(times);
+  root.player.seek(0);
+  root.player.play();
+  requestAnimationFrame(note);
+})"""
+
+
+@contextmanager
+def dashboard() -> Iterator[str]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [Path(sys.executable).with_name("otherwise"), "--port", str(port)]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/_stcore/health"):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+def first_chart_seconds(browser: Browser, address: str) -> float:
+    """In a new tab with an empty cache."""
+    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        page = context.new_page()
+        page.add_init_script(TIME_FIRST_CHART)
+        page.goto(address)
+        page.locator(".stage b").first.wait_for()
+        return round(page.evaluate("window.firstChart"), 2)
+
+
+def settle(page: Page) -> None:
+    page.wait_for_timeout(500)
+    page.locator(IDLE).wait_for()
+    page.wait_for_timeout(500)
+
+
+def redraw_seconds(page: Page, choice: str, places: list[float]) -> dict[str, float]:
+    """Clicks at each share of a slider's track."""
+    slider, seconds = page.locator(f".st-key-lander-{choice}"), []
+    for place in places:
+        slider.scroll_into_view_if_needed()
+        track, thumb = slider.bounding_box(), slider.get_by_role("slider").last.bounding_box()
+        page.locator(".player").evaluate(TIME_REDRAW)
+        page.mouse.click(track["x"] + place * track["width"], thumb["y"] + thumb["height"] / 2)
+        seconds.append(page.evaluate("window.redrawn"))
+        settle(page)
+    changed = [taken for taken in seconds if taken is not None]  # a move may leave the answer as it is
+    return {
+        "moves": len(changed),
+        "median": round(statistics.median(changed), 2),
+        "worst": round(max(changed), 2),
+    }
+
+
+def on_a_flight(browser: Browser, address: str, table: str) -> dict:
+    with browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce") as context:
+        page = context.new_page()
+        page.goto(f"{address}/lander?condition=high&threshold=1.5")
+        page.locator(".stage b").first.wait_for()
+        upload = {"name": "flight.csv", "mimeType": "text/csv", "buffer": table.encode()}
+        page.locator("input[type=file]").first.set_input_files(upload)
+        page.get_by_text("Find the window for me").wait_for()
+        settle(page)
+        moves = {"size": redraw_seconds(page, "size", [0.05, 0.95, 0.25, 0.5])}
+        moves["threshold"] = redraw_seconds(page, "threshold", [0.2, 0.95, 0.5, 0.95, 0.7, 0.99])
+        share = 40 / table.count("\n")
+        moves["window"] = redraw_seconds(page, "span", [0.03 + share * n for n in (1, 1.25, 1.5, 1.75)])
+        gaps_ms = np.diff(page.locator(".player").evaluate(TIME_FRAMES))
+        frames = {"per_second": round(1000 / gaps_ms.mean(), 1), "longest_ms": round(gaps_ms.max())}
+        return {"steps": table.count("\n") - 1, "redraw_seconds": moves, "frames": frames}
+
+
+def hovering(step: int, observation: np.ndarray) -> np.ndarray:
+    return autopilot(step, observation - 0.7 * np.eye(8)[1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+    longest = next(flight for seed in count(500) if (flight := fly(hovering, seed)).steps == 1000)
+    flights = {"landing": fly(autopilot, 500), "longest": longest}
+    with dashboard() as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        first, *later = (first_chart_seconds(browser, f"{address}/lander?story=1") for _ in range(4))
+        results = {"first_chart_seconds": {"new_server": first, "running_server": statistics.median(later)}}
+        results |= {
+            name: on_a_flight(browser, address, to_table([flight])) for name, flight in flights.items()
+        }
+    print(json.dumps(results, indent=None if arguments.json else 2))
+
+
+if __name__ == "__main__":
+    main()
