@@ -33,17 +33,18 @@ TARGETS_S = {
 
 
 def redrawn_s(screen, act):
-    """By the browser's own clock, from the key's release to another answer's curves."""
+    """By the browser's own clock, from the key's press to another answer's curves."""
     screen.page.evaluate("""() => {
         const chart = () => document.querySelector('.st-key-comparison .js-plotly-plot'), before = chart();
-        window.redrawn = new Promise(resolve => addEventListener('keydown', ({timeStamp}) => {
+        window.redrawn = null;
+        addEventListener('keydown', ({timeStamp}) => {
             const look = () => chart() !== before && chart()?.querySelector('.js-line')
-                ? resolve((performance.now() - timeStamp) / 1000) : requestAnimationFrame(look);
+                ? window.redrawn = (performance.now() - timeStamp) / 1000 : requestAnimationFrame(look);
             look();
-        }, {once: true, capture: true}));
+        }, {once: true, capture: true});
     }""")
     act()
-    seconds = screen.page.evaluate("window.redrawn")
+    seconds = screen.page.wait_for_function("window.redrawn").json_value()
     screen.settle()
     screen.page.wait_for_timeout(500)
     return seconds

@@ -9,7 +9,7 @@ class Screen:
         self.page = page
         self.sidebar = page.get_by_test_id("stSidebar")
         self.sentence = page.locator(".say.answer, .say.plain").filter(visible=True).first
-        self.chart = page.locator(".st-key-comparison .js-plotly-plot")
+        self.chart = page.locator(".st-key-comparison .js-plotly-plot").first
 
     def open(self, query=""):
         self.page.goto(f"/glucose{query}")
