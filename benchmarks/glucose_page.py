@@ -117,6 +117,7 @@ def main():
                 seconds = measure(page)
         finally:
             server.terminate()
+            server.communicate()  # it cannot stop while its last words go unread
     if as_json:
         print(json.dumps(seconds | {"load_average": os.getloadavg()[0]}))
     else:
