@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from otherwise.engine.worlds.glucose.scene import GlucoseScene
 
 LADDER = np.geomspace(0.015, 1, 11)
+SWEEP = np.geomspace(0.0003, 1, 80)  # shares of all the insulin that a window allows
 MOST_ROUNDS = 6
 MOST_MOVES = 24  # of each sign; longer windows are searched in blocks
 RETREATS = np.array([1, 0.995, 0.97, 0.85])  # a step that ends just past the guard is also tried shorter
@@ -34,10 +35,22 @@ def probes(scene: "GlucoseScene") -> Array:
 
 def refine(scene: "GlucoseScene", trials: Trials, max_distance: float | None) -> None:
     budget = np.inf if max_distance is None else max_distance
+    if scene.settings.goal == "paper":
+        trials.attempt(_sweep(scene))
     _descend(scene, trials, np.array([budget]))
     within = trials.distance[trials.distance <= budget]
     if len(within) > 1:
         _descend(scene, trials, within[0] + LADDER[:-1] * (within[-1] - within[0]))
+
+
+def _sweep(scene: "GlucoseScene") -> Array:
+    """Ever more insulin, as early as the pump allows. The paper's reward has jumps, which no slope shows."""
+    (low, high), plans = scene.bounds, []
+    for base in (scene.course.doses[: scene.steps], low):
+        filled = np.cumsum(high - base)
+        amounts = np.concatenate([SWEEP * filled[-1], filled[:MOST_MOVES]])
+        plans.append((high + amounts[:, None] - filled).clip(base, high))
+    return np.vstack(plans)[..., None]
 
 
 def _descend(scene: "GlucoseScene", trials: Trials, budgets: Array) -> None:
