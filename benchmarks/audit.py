@@ -14,9 +14,10 @@ import pandas as pd
 import psutil
 import typer
 
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from benchmarks.browser import COMMAND
 from otherwise.engine.worlds import world_class
 
-COMMAND = Path(sys.executable).with_name("otherwise")
 LANDER_COLUMNS = ["x", "y", "vx", "vy", "angle", "angular_velocity", "left_leg", "right_leg", "main", "side"]
 
 

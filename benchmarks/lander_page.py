@@ -5,22 +5,16 @@ python benchmarks/lander_page.py [--json]
 
 import argparse
 import json
-import os
-import shutil
-import socket
 import statistics
-import subprocess
 import sys
-import time
-import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page
 
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from benchmarks.browser import chromium, dashboard, tab
 from otherwise.engine import fly
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.recorder import to_table
@@ -54,28 +48,9 @@ TIME_FRAMES = """root => new Promise((done) => {
 })"""
 
 
-@contextmanager
-def dashboard() -> Iterator[str]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("otherwise"), "--port", str(port)]
-    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/_stcore/health"):
-                    break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-
-
 def first_chart_seconds(browser: Browser, address: str) -> float:
     """In a new tab with an empty cache."""
-    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        page = context.new_page()
+    with tab(browser, address) as page:
         page.add_init_script(TIME_FIRST_CHART)
         page.goto(address)
         page.locator(".stage b").first.wait_for()
@@ -107,8 +82,7 @@ def redraw_seconds(page: Page, choice: str, places: list[float]) -> dict[str, fl
 
 
 def on_a_flight(browser: Browser, address: str, table: str) -> dict:
-    with browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce") as context:
-        page = context.new_page()
+    with tab(browser, address, reduced_motion="reduce") as page:
         page.goto(f"{address}/lander?condition=high&threshold=1.5")
         page.locator(".stage b").first.wait_for()
         upload = {"name": "flight.csv", "mimeType": "text/csv", "buffer": table.encode()}
@@ -128,20 +102,20 @@ def hovering(step: int, observation: np.ndarray) -> np.ndarray:
     return autopilot(step, observation - 0.7 * np.eye(8)[1])
 
 
+def measure(browser: Browser, address: str) -> dict:
+    longest = next(flight for seed in count(500) if (flight := fly(hovering, seed)).steps == 1000)
+    flights = {"landing": fly(autopilot, 500), "longest": longest}
+    first, *later = (first_chart_seconds(browser, f"{address}/lander?story=1") for _ in range(4))
+    results = {"first_chart_seconds": {"new_server": first, "running_server": statistics.median(later)}}
+    return results | {name: on_a_flight(browser, address, to_table([one])) for name, one in flights.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    longest = next(flight for seed in count(500) if (flight := fly(hovering, seed)).steps == 1000)
-    flights = {"landing": fly(autopilot, 500), "longest": longest}
-    with dashboard() as address, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        first, *later = (first_chart_seconds(browser, f"{address}/lander?story=1") for _ in range(4))
-        results = {"first_chart_seconds": {"new_server": first, "running_server": statistics.median(later)}}
-        results |= {
-            name: on_a_flight(browser, address, to_table([flight])) for name, flight in flights.items()
-        }
-    print(json.dumps(results, indent=None if arguments.json else 2))
+    with dashboard() as address, chromium() as browser:
+        print(json.dumps(measure(browser, address), indent=None if arguments.json else 2))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,15 @@
 import json
 import os
-import shutil
-import socket
 import subprocess
-import sys
-import time
-import urllib.request
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from benchmarks import browser as driver
+from benchmarks.browser import COMMAND
+
 ROOT = Path(__file__).parent.parent
-COMMAND = str(Path(sys.executable).with_name("otherwise"))
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -45,41 +42,18 @@ def command():
 
 
 @pytest.fixture(scope="session")
-def dashboard(tmp_path_factory, own_data_folder):
-    """The address of a dashboard, started as users start it."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = subprocess.Popen(
-        [COMMAND, "--port", str(port)],
-        cwd=tmp_path_factory.mktemp("elsewhere"),
-        env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
-    )
-    address = f"http://127.0.0.1:{port}"
-    for _ in range(600):
-        try:
-            urllib.request.urlopen(f"{address}/_stcore/health").close()
-            break
-        except OSError:
-            time.sleep(0.1)
-    yield address
-    server.terminate()
-    server.wait()
+def dashboard(own_data_folder):
+    with driver.dashboard() as address:
+        yield address
 
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with driver.chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def page(browser, dashboard):
-    """A Chromium tab of 1280 x 720. `page.goto("/glucose")` opens that page of the dashboard."""
-    context = browser.new_context(base_url=dashboard, viewport={"width": 1280, "height": 720})
-    context.set_default_timeout(60_000)
-    yield context.new_page()
-    context.close()
+    with driver.tab(browser, dashboard) as opened:
+        yield opened

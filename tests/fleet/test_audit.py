@@ -10,10 +10,10 @@ import pandas as pd
 import psutil
 import pytest
 
+from benchmarks.browser import COMMAND
 from otherwise.engine import InputError, audit, load
 from otherwise.engine.files import ASSETS
 from otherwise.engine.fleet.cases import explain_row
-from tests.conftest import COMMAND
 
 SAMPLES = ASSETS / "samples"
 
