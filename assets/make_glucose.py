@@ -2,17 +2,16 @@
 
 import gymnasium as gym
 import numpy as np
-import pandas as pd
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from otherwise.engine.agent import Agent, Network
 from otherwise.engine.episode import GlucoseEpisode
-from otherwise.engine.files import ASSETS
+from otherwise.engine.files import ASSETS, write_atomically
 from otherwise.engine.readers.agents import save_agent, shipped_agent
 from otherwise.engine.worlds.glucose.cohort import physiology
-from otherwise.engine.worlds.glucose.days import simulate_day
+from otherwise.engine.worlds.glucose.days import results_table, simulate_day
 from otherwise.engine.worlds.glucose.environment import STEP_MIN, GlucoseEnv
 
 # The agent sees the sensor and its trend, and doses in multiples of the usual basal.
@@ -21,10 +20,10 @@ MIDDLE, MOST, HOLD_STEPS = 2.0, 6.0, 5
 
 # A meal is (hour, grams, the bolus's share of what the carb ratio asks, minutes that it is late).
 STORIES = {
-    "missed-bolus": ("adult#001", 1.0, [(7.5, 50, 1, 0), (12.5, 80, 0, 0), (19, 60, 1, 0)]),
-    "late-bolus": ("adolescent#002", 1.0, [(7, 40, 1, 0), (12, 45, 1, 0), (18.5, 70, 1, 54)]),
-    "night-low": ("adult#006", 1.0, [(8, 45, 1, 0), (13, 60, 1, 0), (21, 70, 2.1, 0)]),
-    "child": ("child#003", 1.0, [(7, 30, 1, 0), (12, 45, 0.4, 15), (18, 35, 1, 0)]),
+    "missed-bolus": ("adult#001", [(7.5, 50, 1, 0), (12.5, 80, 0, 0), (19, 60, 1, 0)]),
+    "late-bolus": ("adolescent#002", [(7, 40, 1, 0), (12, 45, 1, 0), (18.5, 70, 1, 54)]),
+    "night-low": ("adult#006", [(8, 45, 1, 0), (13, 60, 1, 0), (21, 70, 2.1, 0)]),
+    "child": ("child#003", [(7, 30, 1, 0), (12, 45, 0.4, 15), (18, 35, 1, 0)]),
 }
 
 
@@ -65,14 +64,14 @@ def make_agent() -> None:
     save_agent(agent, ASSETS / "agents" / "glucose.safetensors")
 
 
-def story(name: str, basal_share: float, meals: list[tuple]) -> GlucoseEpisode:
+def story(name: str, meals: list[tuple]) -> GlucoseEpisode:
     patient = physiology(name)
     carbs_g, bolus_u = np.zeros((2, 32 * 60 // STEP_MIN))
     for hour, grams, share, late_min in meals:
         step = int(hour * 60 / STEP_MIN)
         carbs_g[step] = grams
         bolus_u[step + late_min // STEP_MIN] = round(share * grams / patient.table["CR"] * 10) / 10
-    basal = np.full(len(carbs_g), round(basal_share * patient.basal_u_per_min * 60 * 20) / 20)
+    basal = np.full(len(carbs_g), round(patient.basal_u_per_min * 60 * 20) / 20)
     return simulate_day(patient, carbs_g, basal, bolus_u, STEP_MIN, seed=1)
 
 
@@ -88,20 +87,8 @@ def agents_day(name: str = "adult#002") -> GlucoseEpisode:
     )
 
 
-def write(episode: GlucoseEpisode, name: str) -> None:
-    table = {
-        "Time": episode.times.astype("datetime64[s]"),
-        "BG": episode.true_mgdl,
-        "CGM": episode.sensor_mgdl,
-    }
-    table |= {"CHO": episode.carbs_g / STEP_MIN, "insulin": episode.doses_u_per_min}
-    path = ASSETS / "samples" / "glucose" / f"{name}.csv"
-    path.parent.mkdir(exist_ok=True)
-    pd.DataFrame(table).to_csv(path, index=False, float_format="%.10g")
-
-
 def make() -> None:
     make_agent()
-    write(agents_day(), "ppo-agent")
-    for name, told in STORIES.items():
-        write(story(*told), name)
+    days = {name: story(*told) for name, told in STORIES.items()} | {"ppo-agent": agents_day()}
+    for name, day in days.items():
+        write_atomically(ASSETS / "samples" / "glucose" / f"{name}.csv", results_table(day).encode())

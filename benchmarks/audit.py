@@ -17,27 +17,19 @@ import typer
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from benchmarks.browser import COMMAND
 from otherwise.engine.worlds import world_class
-
-LANDER_COLUMNS = ["x", "y", "vx", "vy", "angle", "angular_velocity", "left_leg", "right_leg", "main", "side"]
-
-
-def table_of(episode) -> pd.DataFrame:
-    if episode.world == "glucose":
-        series = episode.times.astype("datetime64[s]"), episode.true_mgdl, episode.sensor_mgdl
-        series += episode.carbs_g / episode.step_min, episode.doses_u_per_min
-        return pd.DataFrame(dict(zip(["Time", "BG", "CGM", "CHO", "insulin"], series, strict=True)))
-    table = pd.DataFrame(np.hstack([episode.observations, episode.actions]), columns=LANDER_COLUMNS)
-    return table.assign(seed=episode.seed, gravity=episode.gravity, step=table.index, reward=episode.rewards)
+from otherwise.engine.worlds.glucose.days import results_table
+from otherwise.engine.worlds.lander.recorder import to_table
 
 
-def make_fleet(folder: Path, world: str, count: int) -> None:
-    """A file an episode: a whole day of a virtual patient, or a flight."""
+def make_fleet(folder: Path, world: str, count: int, steps: int | None) -> None:
+    """A file an episode: a day of a virtual patient or a flight, or its first steps."""
     rng, kind, made = np.random.default_rng([2027, 8]), world_class(world), 0
     folder.mkdir()
     while made < count:
         episode = kind.simulate(rng.choice(kind.subjects), rng).episode
         if getattr(episode, "step_min", 3) == 3:
-            table_of(episode).to_csv(folder / f"{made:05}.csv", index=False)
+            lines = (results_table(episode) if world == "glucose" else to_table([episode])).splitlines()
+            (folder / f"{made:05}.csv").write_text("\n".join(lines[: steps and steps + 2]))
             made += 1
 
 
@@ -64,12 +56,13 @@ def run(*arguments) -> dict:
 def main(
     world: str = "glucose",
     episodes: int = 1000,
+    steps: Annotated[int | None, typer.Option(help="Cut each episode after so many steps.")] = None,
     one_core: bool = True,
     tenfold: Annotated[bool, typer.Option(help="Also the same files under ten names each.")] = False,
     as_json: bool = typer.Option(False, "--json"),
 ):
     with tempfile.TemporaryDirectory() as scratch:
-        make_fleet(fleet := Path(scratch, "0"), world, episodes)
+        make_fleet(fleet := Path(scratch, "0"), world, episodes, steps)
         result = {"all_cores": run(fleet)}
         if one_core:
             result["one_core"] = run(fleet, "--workers", "1")

@@ -15,13 +15,13 @@ import typer
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from assets.make_clinic import logged_days
 from benchmarks import glucose_page, lander_page
-from benchmarks.audit import table_of
 from benchmarks.browser import COMMAND, chromium, dashboard, tab
 from otherwise import engine
 from otherwise.engine.rehearsal import rehearse
 from otherwise.engine.worlds.glucose.cohort import physiology
-from otherwise.engine.worlds.glucose.days import random_day
+from otherwise.engine.worlds.glucose.days import random_day, results_table
 from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.recorder import to_table
 
 LOW, STILL = "glucose < 100 -> 0 U/h", "abs(vx) < 0.18 -> policy"
 
@@ -35,9 +35,9 @@ def write_inputs(folder: Path) -> dict[str, list[Path]]:
     crash = engine.fly(lambda step, seen: autopilot(step, seen) * (step < 50), 901)
     choices = [np.divmod(np.arange(rows), 50) for rows in (10_000, 100_000)]
     tables = {
-        "simulated": [table_of(random_day(physiology("adult#005"), rng, days=days)) for days in (1, 10)],
+        "simulated": [results_table(random_day(physiology("adult#005"), rng, days=days)) for days in (1, 10)],
         "logged": [logged_days(days, days, "adult#008") for days in (9, 90)],
-        "flight": [table_of(crash), table_of(hover)],
+        "flight": [to_table([crash]), to_table([hover])],
         "panel": [
             pd.DataFrame(
                 rng.integers([30, 3, 30], size=(len(who), 3)), columns=["state", "action", "next_state"]
@@ -48,7 +48,7 @@ def write_inputs(folder: Path) -> dict[str, list[Path]]:
     paths = {kind: [folder / f"{kind}-{size}.csv" for size in ("small", "large")] for kind in tables}
     for kind, pair in tables.items():
         for table, path in zip(pair, paths[kind], strict=True):
-            table.to_csv(path, index=False)
+            path.write_text(table if isinstance(table, str) else table.to_csv(index=False))
     return paths
 
 

@@ -10,10 +10,9 @@ import typer
 from playwright.sync_api import expect
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from benchmarks.audit import table_of
 from benchmarks.browser import chromium, dashboard, tab
 from otherwise.engine.worlds.glucose.cohort import cohort
-from otherwise.engine.worlds.glucose.days import random_day
+from otherwise.engine.worlds.glucose.days import random_day, results_table
 from tests.clinic.screen import Screen, as_upload
 
 # It runs in the page, so that the tabs do not take turns: move, wait for the new chart, think, and again.
@@ -49,9 +48,7 @@ def main(tabs: int = 10, moves: int = 6, pause: float = 6, as_json: bool = typer
         screens = [Screen(stack.enter_context(tab(browser, address))) for _ in episodes]
         for screen, episode in zip(screens, episodes, strict=True):
             screen.open()
-            screen.answers(
-                lambda s=screen, e=episode: s.upload(as_upload("day.csv", table_of(e).to_csv(index=False)))
-            )
+            screen.answers(lambda s=screen, e=episode: s.upload(as_upload("day.csv", results_table(e))))
         for screen in screens:
             screen.page.evaluate(USER, [moves, rng.uniform(0, 2 * pause, moves).tolist()])
         seconds = np.concatenate([screen.page.evaluate("window.done") for screen in screens])

@@ -1,6 +1,7 @@
 """Simulated days of virtual patients, with the slips of everyday life."""
 
 import numpy as np
+import pandas as pd
 
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.worlds.glucose.cohort import Physiology
@@ -70,3 +71,14 @@ def random_day(
     if rng.random() < 0.2:
         basal_u_per_h *= rng.exponential(1, steps)
     return simulate_day(patient, carbs_g, basal_u_per_h, bolus_u, step_min, int(rng.integers(2**31)))
+
+
+def results_table(episode: GlucoseEpisode) -> str:
+    """A simulated episode as the CSV that simglucose saves."""
+    table = {
+        "Time": episode.times.astype("datetime64[s]"),
+        "BG": episode.true_mgdl,
+        "CGM": episode.sensor_mgdl,
+    }
+    table |= {"CHO": episode.carbs_g / episode.step_min, "insulin": episode.doses_u_per_min}
+    return pd.DataFrame(table).to_csv(index=False, float_format="%.10g")
