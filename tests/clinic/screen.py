@@ -17,6 +17,9 @@ class Screen:
 
     def settle(self):
         expect(self.chart).to_contain_text("What happened")
+        self.idle()
+
+    def idle(self):
         self.page.locator("[data-test-script-state=notRunning]").wait_for()
 
     def upload(self, files):
@@ -38,6 +41,7 @@ class Screen:
         self.page.get_by_role("tab", name=name).click()
 
     def download(self, button, folder):
+        self.idle()
         with self.page.expect_download() as started:
             self.page.get_by_role("button", name=button).click()
         path = folder / started.value.suggested_filename

@@ -70,10 +70,13 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
     page.get_by_label("Amount (U)").fill("30")
     page.get_by_role("button", name=re.compile("^(Add|Apply)$")).click()
     expect(page.get_by_role("alert")).to_contain_text("This causes a low")
+    screen.idle()
     page.get_by_role("button", name="Pin this scenario").click()
     expect(page.get_by_role("row", name="Pin 1")).to_contain_text("30 U")
+    screen.idle()
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_role("alert")).to_have_count(0)
+    screen.idle()
     expect(page.get_by_role("row", name="Pin 1")).to_contain_text("This causes a low")
 
     screen.tab("Habits")
