@@ -23,6 +23,7 @@ class Screen:
         self.page.locator("[data-test-script-state=notRunning]").wait_for()
 
     def upload(self, files):
+        self.idle()
         self.page.locator("input[type=file]").set_input_files(files)
 
     def answers(self, act):
