@@ -15,8 +15,9 @@ from typing import Annotated, Any
 
 import pandas as pd
 import typer
+from paper_protocol.ceiling import best_gains
 from paper_protocol.policies import cached
-from paper_protocol.scoring import Examiner, Row, scored
+from paper_protocol.scoring import IMPROVED, Examiner, Row, scored
 from paper_protocol.setting import SUBJECTS, data_folder, setting_of
 from threadpoolctl import threadpool_limits
 
@@ -40,6 +41,8 @@ def examine(folder: Path | None, retrain: bool, tuning: bool, task: tuple[tuple[
         rows += [place | {"variant": variant} | row for variant, row in answers.items()]
     if domain == "diabetes" and seed == 0:
         ours = sorted((row for row in rows if row["variant"] == "P1"), key=lambda row: -row["default_gain"])
+        for row in ours:
+            row["ceiling"], row["ceiling_guarded"] = best_gains(row["window"])
         for row in ours[:STOCK_CHECKS]:
             window, actions = row["window"], row["default_actions"]
             row["stock_error"] = abs(window.earned(actions, stock=True) - window.earned(actions))
@@ -65,6 +68,9 @@ def headline(rows: pd.DataFrame) -> dict[str, Any]:
         "lander_gain_ratio": ratio("gain_within_theirs", "their_gain"),
         "diabetes_improved": summed("diabetes", "P1", "improved").median(),
         "diabetes_improved_guarded": summed("diabetes", "P1, guarded", "improved").median(),
+        "diabetes_improvable": (rows.ceiling >= IMPROVED).sum(),
+        "diabetes_improvable_guarded": (rows.ceiling_guarded >= IMPROVED).sum(),
+        "diabetes_nearest_to_improvable": rows.ceiling[rows.ceiling < IMPROVED].max(),
         "diabetes_improved_policy": summed("diabetes", "P1, policy alone", "improved").median(),
         "diabetes_unguarded_new_lows": summed("diabetes", "P1", "new_low").median(),
         "diabetes_guarded_new_lows": summed("diabetes", "P1, guarded", "new_low").median(),

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.paper_protocol import ceiling
 from benchmarks.paper_protocol.scoring import Examiner, chosen, scored
 from benchmarks.paper_protocol.setting import KINDS, SUBJECTS, setting_of
 from benchmarks.paper_protocol.window import Result
@@ -64,6 +65,16 @@ def test_the_checks_catch_a_broken_rule_and_an_overdose():
     assert not window.obeys(0 * fixed, lambda _: 0.03)
     assert window.deepens_a_low(50 * fixed)
     assert not window.deepens_a_low(0 * fixed)
+
+
+def test_the_brute_force_finds_what_its_plans_gain_in_the_replay(monkeypatch):
+    monkeypatch.setattr(ceiling, "AMOUNTS", 2)
+    window = max(setting_of("diabetes", "multi", None).train, key=lambda w: w.observation[0])
+    plans = ceiling.plans(window)[..., None]
+    gains = np.array([window.replay(plan).gain for plan in plans])
+    safe = [not window.deepens_a_low(plan) for plan in plans]
+    assert ceiling.best_gains(window) == pytest.approx((gains.max(), gains[safe].max()), abs=1e-3)
+    assert gains.max() > gains[safe].max()
 
 
 def test_the_kernel_earns_what_simglucose_does():
