@@ -19,31 +19,31 @@ class Choices(BaseModel, allow_inf_nan=False):
     """A field's widget has the key "glucose.NAME". Fields named as in `Settings` go to the engine as such."""
 
     window: Window = UNCHOSEN
-    size: int = Field(0, ge=-4, le=4)
+    size: int = Field(default=0, ge=-4, le=4)
     unit: Literal["mg/dL", "mmol/L"] = "mg/dL"
     overlay: bool = False
     policy_only: bool = False
-    edits: int = Field(3, ge=0, le=MAX_EDITS)  # 0 is any number
+    edits: int = Field(default=3, ge=0, le=MAX_EDITS)  # 0 is any number
 
     rule: Literal["suspend", "paper", "policy", "none"] = "suspend"
-    below_mgdl: int = Field(80, ge=40, le=400)
-    give_u_per_h: float = Field(0.0, ge=0, le=4)
+    below_mgdl: int = Field(default=80, ge=40, le=400)
+    give_u_per_h: float = Field(default=0.0, ge=0, le=4)
     lasting: bool = False
     quiet_nights: bool = False
     rules: str = ""
 
-    max_bolus_u: float = Field(25.0, ge=0.05, le=30)
-    max_basal_u_per_h: float | None = Field(None, ge=0, le=35)
+    max_bolus_u: float = Field(default=25.0, ge=0.05, le=30)
+    max_basal_u_per_h: float | None = Field(default=None, ge=0, le=35)
     add_nothing: bool = False
     no_boluses: bool = False
     no_basal: bool = False
 
     goal: Literal["risk", "paper"] = "risk"
-    target_low_mgdl: int = Field(70, ge=60, le=100)
-    target_high_mgdl: int = Field(180, ge=120, le=300)
-    low_weight: float = Field(1.0, ge=1, le=10)
-    sensitivity: float = Field(1.0, ge=0.25, le=4)
-    absorption: float = Field(1.0, ge=0.25, le=2)
+    target_low_mgdl: int = Field(default=70, ge=60, le=100)
+    target_high_mgdl: int = Field(default=180, ge=120, le=300)
+    low_weight: float = Field(default=1.0, ge=1, le=10)
+    sensitivity: float = Field(default=1.0, ge=0.25, le=4)
+    absorption: float = Field(default=1.0, ge=0.25, le=2)
 
     def question(self, window: Window, written_rules: list[str]) -> Question:
         rules = list(written_rules)
