@@ -17,7 +17,7 @@ WINDOWS = {"missed-bolus": (250, 270), "late-bolus": (370, 390)}
 STORIES = [
     Story("A missed bolus", "Lunch was 80 g of carbohydrate, and no insulin went with it.", "missed-bolus"),
     Story(
-        "The same insulin, sooner",
+        "Sooner, not more",
         "Dinner's bolus came almost an hour late. Here the answer may add no insulin.",
         "late-bolus",
         {"add_nothing": True},
