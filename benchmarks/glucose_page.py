@@ -7,18 +7,16 @@ logs that no other check uses. Each time runs from the user's action to the char
 import argparse
 import json
 import os
-import shutil
-import socket
-import subprocess
 import sys
 import time
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from assets.make_clinic import logged_days
+from benchmarks.browser import chromium, dashboard, tab
 from tests.clinic.screen import Screen, as_upload, carelink_export
 
 MOVES = 5
@@ -97,27 +95,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
     as_json = parser.parse_args().json
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("otherwise"), "--port", str(port)]
-    headless = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    with subprocess.Popen(
-        command, env=headless | {"PYTHONUNBUFFERED": "1"}, stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            next(line for line in server.stdout if "URL" in line)
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-                page = browser.new_page(
-                    base_url=f"http://127.0.0.1:{port}", viewport={"width": 1280, "height": 720}
-                )
-                page.set_default_timeout(180_000)
-                expect.set_options(timeout=180_000)
-                seconds = measure(page)
-        finally:
-            server.terminate()
-            server.communicate()  # it cannot stop while its last words go unread
+    with dashboard() as address, chromium() as browser, tab(browser, address) as page:
+        seconds = measure(page)
     if as_json:
         print(json.dumps(seconds | {"load_average": os.getloadavg()[0]}))
     else:

@@ -1,5 +1,7 @@
 """`otherwise audit`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +31,8 @@ def audit(
     if ray not in (None, "local"):
         typer.echo(f"The data leaves this computer: episodes go to the Ray cluster at {ray}.", err=True)
     last = Tally()
-    with Progress(console=Console(stderr=True)) as bar:
+    # Ray tells of a lost worker on standard output, which is kept for the result.
+    with redirect_stdout(sys.stderr), Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task("Auditing", total=1)
 
         def progress(tally: Tally) -> None:
