@@ -120,12 +120,13 @@ def main(
     ] = None,
     share: Annotated[float, typer.Option(min=0, max=1, help="Of the peer's budget; 0 skips the race.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Of the race.")] = 0,
+    only: Annotated[str | None, typer.Option(help="diabetes or lander.")] = None,
     ablation_seeds: Annotated[int, typer.Option(min=0)] = 1,
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:
     folder, races, rows = data_folder(folder), {}, []
     with threadpool_limits(limits=1):
-        for domain in reversed(KINDS):
+        for domain in [only] if only else reversed(KINDS):
             if share:
                 races[domain] = race(setting_of(domain, "single", folder), seed, share)
                 print(domain, races[domain], file=sys.stderr)

@@ -16,7 +16,7 @@ from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.sensor import sensor_noise
 from otherwise.engine.worlds.glucose.settings import Settings
-from otherwise.engine.worlds.glucose.stock import simglucose
+from otherwise.engine.worlds.glucose.stock import simglucose, stock_patient
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 
 from .window import FIRST_STEP, Pilot, Window
@@ -156,7 +156,7 @@ class StockRun(KernelRun):
     @cached_property
     def _stock(self) -> tuple[Any, Any]:
         stock, state = simglucose(), np.pad(self.state[0], (3, 0))
-        patient = stock.patient.T1DPatient.withName(self.patient, init_state=state)
+        patient = stock_patient(self.patient, init_state=state)
         return patient, stock.pump.InsulinPump.withName("Insulet")
 
     def _live(self, wanted: float) -> tuple[float, float, float]:

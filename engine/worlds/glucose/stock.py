@@ -53,21 +53,24 @@ def simglucose() -> SimpleNamespace:
         return SimpleNamespace(**{name: import_module(f"simglucose.{path}") for name, path in paths.items()})
 
 
-def stock_environment(
-    patient: str, served_g: Array, step_min: int = 3, seed: int = 0, quick: bool = False
-) -> Any:
-    """simglucose's environment after its reset, for the grams served in each minute.
+def stock_patient(name: str, quick: bool = True, **options: Any) -> Any:
+    """`quick` hands simglucose's unchanged code the patient's row as plain attributes.
 
-    `quick` hands its unchanged code the patient's row as plain attributes: most of its time goes into
-    looking them up in pandas.
+    Most of its time otherwise goes into looking them up in pandas.
     """
+    kind = simglucose().patient.T1DPatient
+    row = kind.withName(name)._params
+    return kind(SimpleNamespace(**row, iloc=row.iloc) if quick else row, **options)
+
+
+def stock_environment(
+    patient: str, served_g: Array, step_min: int = 3, seed: int = 0, quick: bool = True
+) -> Any:
+    """simglucose's environment after its reset, for the grams served in each minute."""
     stock = simglucose()
     meals = [(timedelta(minutes=int(minute)), served_g[minute]) for minute in np.flatnonzero(served_g)]
-    body = stock.patient.T1DPatient.withName(patient)
-    if quick:
-        body = stock.patient.T1DPatient(SimpleNamespace(**body._params, iloc=body._params.iloc))
     environment = stock.env.T1DSimEnv(
-        body,
+        stock_patient(patient, quick),
         stock.sensor.CGMSensor.withName(SENSORS[step_min], seed=seed),
         stock.pump.InsulinPump.withName("Insulet"),
         stock.scenario.CustomScenario(START, meals),
@@ -78,7 +81,7 @@ def stock_environment(
 
 def stock_replay(patient: str, served_g: Array, doses: Array, step_min: int = 3, seed: int = 0) -> Any:
     """simglucose's results table for doses in U/min."""
-    environment = stock_environment(patient, served_g, step_min, seed, quick=True)
+    environment = stock_environment(patient, served_g, step_min, seed)
     for dose in doses:
         environment.step(SimpleNamespace(basal=dose, bolus=0.0))
     return environment.show_history()
