@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -14,25 +16,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNERS = {"python": [sys.executable, "-c"], "sh": ["bash", "-ec"]}
 
 
-def snippets(page, language):
-    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+def snippets(page):
+    """(language, code), with neighbouring blocks of one language joined."""
+    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [
+        (language, "\n".join(code for _, code in run)) for language, run in groupby(blocks, itemgetter(0))
+    ]
 
 
-@pytest.mark.parametrize(
-    ("page", "language"),
-    [
-        pytest.param(p, tongue, id=f"{p.stem}-{tongue}")
-        for p in PAGES
-        for tongue in RUNNERS
-        if snippets(p, tongue)
-    ],
-)
-def test_snippets_run(page, language, tmp_path):
+@pytest.mark.parametrize("page", list(filter(snippets, PAGES)), ids=lambda page: page.stem)
+def test_snippets_run(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "SAMPLES": str(ROOT / "assets" / "samples")}
-    command = [*RUNNERS[language], snippets(page, language)]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    for language, code in snippets(page):
+        command = [*RUNNERS[language], code]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 def test_links_lead_somewhere():

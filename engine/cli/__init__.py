@@ -1,5 +1,7 @@
 """The `otherwise` command. Each command imports the engine when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -20,6 +22,9 @@ app.command()(preferences.preferences)
 
 
 def main() -> None:
+    # Importing pandas and Numba makes many lasting objects: collecting among them is a quarter of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -1,5 +1,6 @@
 """`otherwise` with no command, and `otherwise compile`."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -16,6 +17,7 @@ def dashboard(
         from streamlit.web import cli
 
         compile_kernels()
+        gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again
         # Streamlit reads the .streamlit folder beside the script, wherever it is started from.
         options = [f"--server.port={port}"] if port else []
         cli.main(["run", str(ROOT / "app.py"), *options], prog_name="streamlit")

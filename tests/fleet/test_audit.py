@@ -96,7 +96,9 @@ def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(f
     process = half_way(fleet, tmp_path, "--ray", "local", "--workers", "2")
     sockets = [socket for child in process.children(recursive=True) for socket in child.net_connections()]
     assert named(process, "raylet") and not named(process, "dashboard.py")
-    named(process, "ray::")[0].kill()
+    while not (busy := named(process, "ray::examine")):
+        assert process.poll() is None
+    busy[0].kill()
     assert journalled(tmp_path) < 13
     assert json.loads(process.communicate()[0])["results"] == rows
     assert {socket.laddr.ip for socket in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"} and sockets
