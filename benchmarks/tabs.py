@@ -15,18 +15,25 @@ from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.days import random_day, results_table
 from tests.clinic.screen import Screen, as_upload
 
-# It runs in the page, so that the tabs do not take turns: move, wait for the new chart, think, and again.
+# It runs in the page, so that the tabs do not take turns: think, move, wait for the run and its chart, again.
 USER = """([moves, pauses]) => { window.done = (async () => {
-  const chart = () => document.querySelector('.st-key-comparison .js-plotly-plot');
   const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms)), seconds = [];
+  const app = document.querySelector('[data-test-script-state]');
+  let ran;
+  new MutationObserver(() => ran = true).observe(app, {attributeFilter: ['data-test-script-state']});
+  const answered = () => ran && app.dataset.testScriptState === 'notRunning'
+    && document.querySelector('.st-key-comparison .js-line');
   for (let move = 0; move < moves; move++) {
     await sleep(1000 * pauses[move]);
-    const slider = document.querySelector('[aria-label=Below]'), before = chart(), start = performance.now();
+    const slider = document.querySelector('input[aria-label=Below]'), start = performance.now();
+    ran = false;
     slider.focus();
     for (const type of ['keydown', 'keyup'])
       slider.dispatchEvent(new KeyboardEvent(type, {key: move % 2 ? 'Home' : 'End', bubbles: true}));
-    while (performance.now() - start < 60000 && (chart() === before || !chart()?.querySelector('.js-line')))
+    while (!answered()) {
+      if (performance.now() - start > 20000) throw new Error('a move got no answer');
       await sleep(20);
+    }
     seconds.push((performance.now() - start) / 1000);
   }
   return seconds;
