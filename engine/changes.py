@@ -7,7 +7,7 @@ import numpy as np
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.explanation import Explanation
 
-TIMES_OF_DAY = ("night, 0-6", "morning, 6-11", "midday, 11-16", "evening, 16-24")
+TIMES_OF_DAY = ("night, 0–6 h", "morning, 6–11 h", "midday, 11–16 h", "evening, 16–24 h")
 HEIGHTS = ("high, over 1", "middle, 0.5-1", "low, 0.2-0.5", "near the ground")
 SITUATIONS = {"glucose": TIMES_OF_DAY, "lander": HEIGHTS}
 

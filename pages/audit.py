@@ -111,7 +111,7 @@ if worlds:
     sentence = f"{len(improved):,} of {len(rows):,} {things} could have gone better."
     if len(improved):
         change, situation = improved.groupby(["change", "situation"])["gain"].sum().idxmax()
-        sentence += f" The change that would have gained most in all: {change} ({situation})."
+        sentence += f" Most to gain: {change} ({situation})."
     say(sentence, "answer")
 
     if len(improved):

@@ -17,7 +17,7 @@ SHOWN_WHOLE_H = 48
 
 
 def is_long(episode: GlucoseEpisode) -> bool:
-    return episode.steps * episode.step_min > SHOWN_WHOLE_H * 60
+    return (episode.steps - 1) * episode.step_min > SHOWN_WHOLE_H * 60
 
 
 def day_span(episode: GlucoseEpisode, step: int) -> Window:

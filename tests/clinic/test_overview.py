@@ -7,8 +7,11 @@ from otherwise.engine.clinic.consensus import PROFILE_HOURS, figures, hour_of_da
 from otherwise.engine.clinic.events import events, pattern, ranked
 from otherwise.engine.clinic.tables import consensus_table, percent
 from otherwise.engine.clinic.units import MGDL, MMOL
+from otherwise.engine.clinic.windows import is_long
 from otherwise.engine.figures.glucose_axes import clock_axis
 from otherwise.engine.figures.glucose_days import calendar_figure
+from otherwise.engine.worlds.glucose.cohort import physiology
+from otherwise.engine.worlds.glucose.days import random_day
 
 
 def test_figures_follow_the_consensus_definitions():
@@ -99,3 +102,9 @@ def test_a_sentence_is_restated_in_mmol():
     sentence = "2.5 U at 12:40: 1 h less above 180 mg/dL, lowest value 96 mg/dL."
     assert MMOL.restate(sentence) == "2.5 U at 12:40: 1 h less above 10.0 mmol/L, lowest value 5.3 mmol/L."
     assert MGDL.restate(sentence) == sentence
+
+
+def test_two_whole_days_with_their_closing_row_are_shown_whole():
+    two_days = random_day(physiology("adult#001"), np.random.default_rng(0), days=2)
+    assert two_days.steps == 961 and not is_long(two_days)
+    assert is_long(random_day(physiology("adult#001"), np.random.default_rng(0), days=3))
