@@ -39,6 +39,11 @@ TIME_FIRST_CHART = """window.firstChart = new Promise((done) => {
   const look = () => requestAnimationFrame(drawn() ? () => done(performance.now() / 1000) : look);
   look();
 })"""
+FIRST_CHART = """selector => {
+  const find = (root) => root.querySelector(selector)
+    || [...root.querySelectorAll('*')].some((element) => element.shadowRoot && find(element.shadowRoot));
+  return find(document) && performance.now();
+}"""
 TIME_FRAMES = """root => new Promise((done) => {
   const times = [];
   const note = (now) => root.player.playing ? (times.push(now), requestAnimationFrame(note)) : done(times);
@@ -48,13 +53,16 @@ TIME_FRAMES = """root => new Promise((done) => {
 })"""
 
 
-def first_chart_seconds(browser: Browser, address: str) -> float:
-    """In a new tab with an empty cache."""
+def first_chart_seconds(browser: Browser, address: str, world: str) -> dict[str, float]:
+    """Of a talk: in a new tab with an empty cache, and when it is opened again."""
+    seconds = {}
     with tab(browser, address) as page:
-        page.add_init_script(TIME_FIRST_CHART)
-        page.goto(address)
-        page.locator(".stage b").first.wait_for()
-        return round(page.evaluate("window.firstChart"), 2)
+        for cache in ("empty", "filled"):
+            page.goto(f"/{world}?story=1", wait_until="commit")
+            drawn = page.wait_for_function(FIRST_CHART, arg=".stage b, .js-line").json_value()
+            seconds[cache] = round(drawn / 1000, 2)
+            settle(page)
+    return seconds
 
 
 def settle(page: Page) -> None:

@@ -22,7 +22,7 @@ app.command()(preferences.preferences)
 
 
 def main() -> None:
-    # Importing pandas and Numba makes many lasting objects: collecting among them is a quarter of a short run.
+    # Importing pandas and Numba makes many lasting objects: searching them for garbage slows a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
