@@ -21,7 +21,6 @@ from tests.clinic.screen import Screen, as_upload, carelink_export
 
 MOVES = 5
 TARGETS_S = {
-    "first_chart_s": 2,
     "upload_to_counterfactual_14_days_s": 10,
     "threshold_slider_s": 1,
     "size_slider_s": 1,
@@ -55,12 +54,6 @@ def measure(page):
         for days in (14, 90)
     }
     screen.open()  # the server's first request also imports the engine
-
-    start = time.perf_counter()
-    page.reload()
-    expect(screen.chart).to_contain_text("What happened")
-    seconds["first_chart_s"] = time.perf_counter() - start
-    screen.settle()
 
     start = time.perf_counter()
     screen.upload(exports[14])

@@ -113,8 +113,11 @@ def hovering(step: int, observation: np.ndarray) -> np.ndarray:
 def measure(browser: Browser, address: str) -> dict:
     longest = next(flight for seed in count(500) if (flight := fly(hovering, seed)).steps == 1000)
     flights = {"landing": fly(autopilot, 500), "longest": longest}
-    first, *later = (first_chart_seconds(browser, f"{address}/lander?story=1") for _ in range(4))
-    results = {"first_chart_seconds": {"new_server": first, "running_server": statistics.median(later)}}
+    talks = {
+        world: [first_chart_seconds(browser, address, world) for _ in range(3)]
+        for world in ("lander", "glucose")
+    }
+    results = {"talk_first_chart_seconds": talks}
     return results | {name: on_a_flight(browser, address, to_table([one])) for name, one in flights.items()}
 
 

@@ -1,6 +1,7 @@
 """`otherwise` with no command, and `otherwise compile`."""
 
 import gc
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ def dashboard(
         from streamlit.web import cli
 
         compile_kernels()
+        import_module("otherwise.engine.report.writing")  # and with it the figures, before the first visit
         gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again
         # Streamlit reads the .streamlit folder beside the script, wherever it is started from.
         options = [f"--server.port={port}"] if port else []
