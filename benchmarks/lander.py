@@ -10,8 +10,8 @@ import numpy as np
 import typer
 
 from otherwise.engine import explain, fly, load_policy, open_world
-from otherwise.engine.worlds.lander import search
 from otherwise.engine.worlds.lander.pilots import FLAWS, autopilot, flawed
+from otherwise.engine.worlds.lander.window import search
 from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 from otherwise.engine.worlds.trials import Trials
 

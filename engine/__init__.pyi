@@ -26,4 +26,4 @@ from .worlds.glucose.whatif import whatif as whatif
 from .worlds.lander.override import override as override
 from .worlds.lander.pilots import fly as fly
 from .worlds.lander.recorder import RecordFlights as RecordFlights
-from .worlds.lander.rescue import rescue as rescue
+from .worlds.lander.rescue.rescuing import rescue as rescue

@@ -3,7 +3,7 @@
 from otherwise import engine
 from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.glucose.twin import fit_twin
-from otherwise.engine.worlds.lander.rescue import rehearse_rescue
+from otherwise.engine.worlds.lander.rescue.rescuing import rehearse_rescue
 
 SAMPLES = ASSETS / "samples"
 

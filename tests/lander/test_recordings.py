@@ -36,6 +36,16 @@ def test_wind_and_gravity_are_inferred(told):
     assert record.launch.gravity == pytest.approx(-7, abs=0.05)
 
 
+def test_a_rebuilt_flight_keeps_its_wind_until_another_is_asked_for():
+    windy = replace(fly(autopilot, 8, -7.0, (12.0, 1.0), steps=60), seed=None)
+    stated, unstated = open_world(windy), open_world(replace(windy, enable_wind=False))
+    assert not stated.under({"wind_power": 12, "turbulence_power": 1}).flown_elsewhere
+    for world in (stated, unstated):
+        assert not world.under({"wind_power": 0, "turbulence_power": 0}).record.launch.gusts.any()
+        assert world.under({"gravity": -5}).record.launch.gusts is world.record.launch.gusts
+    assert stated.under({"wind_power": 0}).record.launch.gusts.any(axis=0).tolist() == [False, True]
+
+
 def test_a_crash_without_its_seed_is_rescued_with_a_caveat(sample):
     explanation = rescue(replace(sample("near-miss").episode, seed=None))
     assert explanation.found and "Not exact" in explanation.summary

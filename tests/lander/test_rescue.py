@@ -28,7 +28,7 @@ def test_a_rescue_is_saved_verified_and_drawn(rescued, tmp_path):
     assert verify(reopened) < 1e-9
     drawn = replay(reopened)
     assert (drawn.original.ending, drawn.counterfactual.ending, drawn.warning) == ("crashed", "landed", None)
-    assert sum(drawn.gain_split.values()) == pytest.approx(rescued.gain)
+    assert drawn.counterfactual.rewards.sum() - drawn.original.rewards.sum() == pytest.approx(rescued.gain)
 
 
 def test_a_rescue_obeys_rules_and_limits(sample):

@@ -9,7 +9,6 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures import style
 from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import Flight
-from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.replay import Replay
 from otherwise.engine.worlds.lander.words import FATES
 from otherwise.engine.worlds.lander.world import LanderWorld
@@ -81,10 +80,9 @@ def reel(explanation: Explanation, world: LanderWorld, replay: Replay) -> Reel:
 
 def lone_reel(world: LanderWorld) -> Reel:
     """A recording by itself, while there is no answer to show beside it."""
-    record = world.record
-    flight = Lander(record.launch, drawn=True).play(record.flight.actions).flight()
-    terrain_m, landing = np.column_stack([physics.GROUND_X_M, record.launch.ground_m]), flight.airborne_steps
-    scenery = _scenery(terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing)
+    flight = world.record.drawn()
+    landing = flight.airborne_steps
+    scenery = _scenery(world.record.launch.terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing)
     return scenery | {"arms": [_recorded(flight, world)], "window": None}
 
 
@@ -121,9 +119,9 @@ def _around(flights: list[Flight], first: int, last: int) -> NDArray:
 
 def _recorded(flight: Flight, world: LanderWorld) -> dict[str, Any]:
     """A picture travels without the page's warnings, so its label says where it is not the recording."""
-    record, settings = world.record, world.settings
+    record = world.record
     name = RECORDED["name"] if record.exact else f"Rebuilt (error {record.error:.2g})"
-    if (settings.gravity, settings.wind_power, settings.turbulence_power) != (None, None, None):
+    if world.flown_elsewhere:
         name = f"{name}, flown elsewhere"
     return _arm(flight, RECORDED) | {"name": name}
 

@@ -9,11 +9,11 @@ from otherwise.engine.worlds.lander.physics import throttles
 MAIN, SIDE = 0, 1
 
 
-@njit(cache=True, nogil=True)
-def admitted(engine: int, wanted: float, recorded: float, low: float, high: float) -> float:
+@njit(cache=True, nogil=True, inline="always")
+def admitted(engine: int, wanted: float, recorded: float, limits: Array) -> float:
     """`wanted` within the limits. To switch an engine off is to go just as far as its threshold."""
     off_low, off_high = (-np.inf, 0.0) if engine == MAIN else (-0.5, 0.5)
-    wanted = float(np.float32(min(max(wanted, low), high)))
+    wanted = float(np.float32(min(max(wanted, limits[0, engine]), limits[1, engine])))
     if off_low <= wanted <= off_high:
         return min(max(recorded, off_low), off_high)
     return recorded if wanted == min(max(recorded, -1.0), 1.0) else wanted
@@ -26,8 +26,9 @@ def admit(plans: Array, recorded: Array, limits: Array) -> Array:
     for plan in range(len(plans)):
         for t in range(len(recorded)):
             for engine in range(2):
-                wanted, low, high = plans[plan, t, engine], limits[0, engine], limits[1, engine]
-                allowed[plan, t, engine] = admitted(engine, wanted, recorded[t, engine], low, high)
+                allowed[plan, t, engine] = admitted(
+                    engine, plans[plan, t, engine], recorded[t, engine], limits
+                )
     return allowed
 
 

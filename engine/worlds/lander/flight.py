@@ -71,6 +71,11 @@ class Flight:
         return self.parts.sum(axis=1)
 
     @property
+    def series(self) -> tuple[NDArray[np.float32], NDArray[np.float32], Array]:
+        """Observations, actions and rewards, as an episode holds them."""
+        return self.observations, self.actions.astype(np.float32), self.rewards
+
+    @property
     def fuel(self) -> float:
         """In reward: 0.3 for a step of the main engine at full power."""
         return float(physics.fuel(self.actions).sum())

@@ -36,14 +36,18 @@ class Launch:
         gusts = None if wind is None else gusts_from(int(env.wind_idx), int(env.torque_idx), steps) * wind
         return cls(gravity, ground_m, env.np_random.uniform(-1, 1, (steps, 2)), None, gusts, seed, wind)
 
+    @property
+    def terrain_m(self) -> Array:
+        """11 x [x, y]; the pad is between points 4 and 6."""
+        return np.column_stack([GROUND_X_M, self.ground_m])
+
     def build(self) -> LunarLander:
         """Gymnasium's environment, just before the first step."""
         env = _reset(self.seed, self.gravity, self.wind)
         if self.bodies is not None:
             env.world.DestroyBody(env.moon)
             env.moon = moon = env.world.CreateStaticBody()
-            points = list(zip(GROUND_X_M.tolist(), self.ground_m.tolist(), strict=True))
-            for edge in pairwise(points):
+            for edge in pairwise(self.terrain_m.tolist()):
                 moon.CreateFixture(shape=b2EdgeShape(vertices=list(edge)), density=0, friction=0.1)
             place(env, self.bodies)
         return env

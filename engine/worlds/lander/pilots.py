@@ -12,7 +12,9 @@ from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.physics import TIME_LIMIT
 
-CONTINUOUS = SimpleNamespace(unwrapped=SimpleNamespace(continuous=True))
+CONTINUOUS = SimpleNamespace(
+    unwrapped=SimpleNamespace(continuous=True)
+)  # all that `heuristic` asks of an env
 FLAWS = ("shaky", "late", "misjudging", "weak", "distracted", "aimless")
 
 
@@ -58,5 +60,4 @@ def fly(
     """The episode that Gymnasium would give. `wind` is its wind_power and turbulence_power."""
     pilot = pilot_of(pilot) if isinstance(pilot, Agent) else pilot
     flight = Lander(Launch.seeded(seed, gravity, wind)).follow(pilot, min(steps, TIME_LIMIT)).flight()
-    series = flight.observations, flight.actions.astype(np.float32), flight.rewards
-    return LanderEpisode(name, seed, gravity, *series, wind is not None, *(wind or ()))
+    return LanderEpisode(name, seed, gravity, *flight.series, wind is not None, *(wind or ()))

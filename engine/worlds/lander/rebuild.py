@@ -7,7 +7,7 @@ from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import outcome, rows_in_air
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
-from otherwise.engine.worlds.lander.model import GUST_EFFECT, HULL_CENTRE_M, lowest_corner, moved
+from otherwise.engine.worlds.lander.model.air import GUST_EFFECT, HULL_CENTRE_M, lowest_corner, moved
 from otherwise.engine.worlds.lander.record import Record
 
 CLOSE = 0.02  # in the air; rounded numbers cause this much

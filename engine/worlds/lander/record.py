@@ -73,6 +73,10 @@ class Record:
         rewards[:same] += self.reward_misses[:same]
         return {"actions": flight.actions, "observations": observations, "rewards": rewards}
 
+    def drawn(self) -> Flight:
+        """The flight again, with its poses."""
+        return Lander(self.launch, drawn=True).play(self.flight.actions).flight()
+
     def fly_on(self, lander: Lander) -> Lander:
         """With the recorded actions and then, if the recording came to an end, with the engines off."""
         coasting = np.zeros((0 if self.flight.ending == "unfinished" else COASTING_STEPS, 2))

@@ -8,7 +8,7 @@ from otherwise.engine.agent import Agent
 from otherwise.engine.episode import Array
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.lander import physics, words
-from otherwise.engine.worlds.lander.flight import Flight, gain_split
+from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.pilots import autopilot, pilot_of
 from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
@@ -18,26 +18,19 @@ from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
 class Replay:
     """The flights have `poses`, which place `physics.HULL_M` and twice `physics.LEG_M` in metres."""
 
-    terrain_m: Array  # 11 x [x, y]; the pad is between points 4 and 6
+    terrain_m: Array
     original: Flight
     counterfactual: Flight
     warning: str | None  # where the counterfactual is lost
     pilot: str | None  # who resumed after the window, if not the recorded actions
-
-    @property
-    def gain_split(self) -> dict[str, float]:
-        """Over the whole flights. The window's is in the answer's details."""
-        return gain_split(self.original, self.counterfactual)
 
 
 def replay(
     explanation: Explanation, world: LanderWorld | None = None, resume: Agent | Pilot | None = None
 ) -> Replay:
     """After the window the recorded actions go on, unless an agent or `pilots.autopilot` is to `resume`."""
-    record = (
-        lander_world(world or explanation.episode, "A replay").under(explanation.question.settings).record
-    )
-    original = Lander(record.launch, drawn=True).play(record.flight.actions).flight()
+    world = lander_world(world or explanation.episode, "A replay").under(explanation.question.settings)
+    record, original = world.record, world.record.drawn()
     lander = Lander(record.launch, drawn=True).play(explanation.counterfactual["actions"])
     pilot, stop = None, lander.step
     if resume is None:
@@ -48,8 +41,6 @@ def replay(
         pilot = None if changed.steps == stop else "the autopilot" if resume is autopilot else "the agent"
     warning = None
     if not np.array_equal(original.actions, changed.actions):
-        warning = words.warning(
-            original, changed, pilot or ("the recorded actions" if changed.steps > stop else None)
-        )
-    terrain_m = np.column_stack([physics.GROUND_X_M, record.launch.ground_m])
-    return Replay(terrain_m, original, changed, warning, pilot)
+        flew_on = (pilot or "the recorded actions") if changed.steps > stop else None
+        warning = words.warning(original, changed, flew_on)
+    return Replay(record.launch.terrain_m, original, changed, warning, pilot)

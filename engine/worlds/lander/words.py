@@ -47,10 +47,8 @@ def changes(recorded: Array, actions: Array, first: int) -> str:
 
 def changed(original: Flight, counterfactual: Flight, first: int) -> str:
     """One sentence, for both arms' stretches in a window that starts at step `first`."""
-    what, split = (
-        changes(original.actions, counterfactual.actions, first),
-        gain_split(original, counterfactual),
-    )
+    what = changes(original.actions, counterfactual.actions, first)
+    split = gain_split(original, counterfactual)
     gain = sum(split.values())
     if abs(gain) < 0.05:
         return f"{what}." if gain == 0 else f"{what}: the return is much the same."

@@ -21,15 +21,15 @@ from otherwise.engine.question import Window
 from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.worlds import Source
 from otherwise.engine.worlds.lander import pilots
-from otherwise.engine.worlds.lander.course import UNITS
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch, gusts_from
+from otherwise.engine.worlds.lander.model.course import UNITS
 from otherwise.engine.worlds.lander.physics import SIGNALS
-from otherwise.engine.worlds.lander.rebuild import rebuild
+from otherwise.engine.worlds.lander.rebuild import rebuild, wind_of
 from otherwise.engine.worlds.lander.record import Record
-from otherwise.engine.worlds.lander.scene import LanderScene
 from otherwise.engine.worlds.lander.settings import Settings
+from otherwise.engine.worlds.lander.window.scene import LanderScene
 from otherwise.engine.worlds.protocol import Signals
 from otherwise.engine.worlds.settings import checked
 
@@ -60,30 +60,34 @@ class LanderWorld:
     def launched(cls, launch: Launch, actions: NDArray, name: str = "flight") -> Self:
         """The flight that these actions make from a given start, under given noise."""
         flight = Lander(launch).play(actions).flight()
-        series = flight.observations, flight.actions.astype(np.float32), flight.rewards
-        return cls(LanderEpisode(name, None, launch.gravity, *series), launch)
+        return cls(LanderEpisode(name, None, launch.gravity, *flight.series), launch)
 
     def under(self, settings: Mapping[str, Any]) -> Self:
         world = copy.copy(self)
         world.settings = checked(Settings, settings)
-        if _elsewhere(world.settings) != _elsewhere(self.settings):
-            world.record = self._flown_again(*_elsewhere(world.settings))
+        if world.settings.elsewhere != self.settings.elsewhere:
+            world.record = self._flown_again(*world.settings.elsewhere)
         return world
+
+    @property
+    def flown_elsewhere(self) -> bool:
+        return self.record is not self._as_recorded
 
     def _flown_again(self, gravity: float | None, power: float | None, turbulence: float | None) -> Record:
         record = self._as_recorded
-        launch, wind = record.launch, record.launch.wind
-        if (power, turbulence) != (None, None):
-            usual = wind or (0.0, 0.0)
-            wind = usual[0] if power is None else power, usual[1] if turbulence is None else turbulence
-            wind = wind if any(wind) or launch.wind else None
+        launch, stated = record.launch, wind_of(self.episode)
+        usual = stated or (0.0, 0.0)
+        wind = usual[0] if power is None else power, usual[1] if turbulence is None else turbulence
+        # A rebuilt flight may have met a wind that its log does not state.
+        unstated = stated is None and launch.gusts is not None
+        same_wind = (power, turbulence) == (None, None) or (wind == usual and not unstated)
         gravity, steps = gravity or launch.gravity, len(launch.noise)
-        if (gravity, wind) == (launch.gravity, launch.wind):
+        if same_wind and gravity == launch.gravity:
             return record
         if launch.bodies is None:
-            launch = Launch.seeded(launch.seed, gravity, wind, steps)
+            launch = Launch.seeded(launch.seed, gravity, stated if same_wind else wind, steps)
         else:
-            gusts = launch.gusts if wind is None else gusts_from(0, 0, steps) * wind
+            gusts = launch.gusts if same_wind else gusts_from(0, 0, steps) * wind
             launch = replace(launch, gravity=gravity, gusts=gusts)
         flight = Lander(launch).play(self.episode.actions).flight()
         none = np.zeros((flight.steps, 8))
@@ -97,7 +101,7 @@ class LanderWorld:
                 "These observations do not follow from these actions in Gymnasium's lander: "
                 f"the best reconstruction is off by {record.error_in_flight:.2g}."
             )
-        if stop > record.flight.steps and record is not self._as_recorded:
+        if stop > record.flight.steps and self.flown_elsewhere:
             raise Unanswerable(f"In this world the flight is over after {record.flight.steps} steps.")
         astray = np.abs(record.misses[:stop, [0, 1, 4]]).max(initial=0) > LARGEST_ERROR
         ends_otherwise = np.abs(record.reward_misses[:stop]).max(initial=0) > 50
@@ -106,10 +110,11 @@ class LanderWorld:
                 "This flight cannot be rebuilt to its end. Choose a window before the touchdown."
             )
 
-    def check_rescuable(self, lands: bool) -> None:
-        """Raises Unanswerable where there is nothing to rescue. `lands` is said of the replayed flight."""
+    def check_rescuable(self) -> None:
+        """Raises Unanswerable where there is nothing to rescue."""
         self.check_rebuilt(0)
-        rebuilt = self.record is self._as_recorded and not self.record.exact
+        lands = self.settings.accepts(self.record.flight)
+        rebuilt = not (self.flown_elsewhere or self.record.exact)
         recorded_landing = outcome(self.episode) == "landed"
         if rebuilt and lands and not recorded_landing:
             raise Unanswerable(
@@ -123,7 +128,7 @@ class LanderWorld:
         return LanderScene(self.record, self.settings, window[0], window[1] - window[0])
 
     def recorded(self, stop: int) -> Arm:
-        if self.record.exact or self.record is not self._as_recorded:
+        if self.record.exact or self.flown_elsewhere:
             return self.record.arm(stop)
         names = "actions", "observations", "rewards"
         return {name: getattr(self.episode, name)[:stop].astype(np.float64) for name in names}
@@ -173,10 +178,9 @@ class LanderWorld:
     @classmethod
     def simulate(cls, subject: str, rng: np.random.Generator) -> Self:
         try:
-            gravity = Settings(gravity=subject).gravity  # type: ignore[arg-type]
+            Settings(gravity=(gravity := float(subject)))
         except ValueError:
             raise InputError(f'"{subject}" is no gravity: give a number between -12 and 0.') from None
-        assert gravity is not None
         skilled = pilots.autopilot if rng.random() < 0.6 else pilots.pilot_of(shipped_agent("lander"))
         pilot = pilots.flawed(skilled, rng.choice(pilots.FLAWS), rng)
         wind = (rng.uniform(0, 20), rng.uniform(0, 2)) if rng.random() < 0.15 else None
@@ -195,8 +199,8 @@ class LanderWorld:
             f"abs(vx) < {threshold:.2f}",
             f"abs(angle) > {threshold:.2f}",
             f"vy < {-3 * threshold:.2f}",
+            f"y > {3.5 * threshold:.2f}",
         ]
-        conditions.append(f"y > {3.5 * threshold:.2f}")
         return [f"{rng.choice(conditions)} -> {rng.choice(['0, 0', '1, 0', 'recorded', 'policy'])}"]
 
 
@@ -208,7 +212,3 @@ def lander_world(source: Source, purpose: str) -> LanderWorld:
     if not isinstance(episode, LanderEpisode):
         raise InputError(f"{episode.name}: is no lander flight. {purpose} needs one.")
     return LanderWorld(episode)
-
-
-def _elsewhere(settings: Settings) -> tuple[float | None, float | None, float | None]:
-    return settings.gravity, settings.wind_power, settings.turbulence_power

@@ -14,8 +14,8 @@ from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.stopwatch import timed
 from otherwise.engine.worlds import Source
 from otherwise.engine.worlds.lander import commands, words
-from otherwise.engine.worlds.lander.salvage import Workshop, find_rescue
-from otherwise.engine.worlds.lander.sorties import Sortie, Sorties
+from otherwise.engine.worlds.lander.rescue.search import Workshop, find_rescue
+from otherwise.engine.worlds.lander.rescue.sorties import Sortie, Sorties
 from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
 from otherwise.engine.worlds.rulebook import Rulebook
 
@@ -61,7 +61,7 @@ def _rescue(
 
     sorties = Sorties(world.record, world.settings, rulebook, world.episode.actions.astype(np.float64))
     try:
-        world.check_rescuable(sorties.saves(world.record.flight))
+        world.check_rescuable()
     except Unanswerable as reason:
         return none_found(str(reason))
     find_rescue(sorties, progress)

@@ -9,16 +9,17 @@ import numpy as np
 from otherwise.engine.episode import Array
 from otherwise.engine.explanation import Answer, Arm
 from otherwise.engine.rules import Fixed
-from otherwise.engine.worlds.lander import commands, learning, search, words
-from otherwise.engine.worlds.lander.course import prescribe
+from otherwise.engine.worlds.lander import commands, words
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Lander, Snapshot
 from otherwise.engine.worlds.lander.launch import Launch
-from otherwise.engine.worlds.lander.model import Air, air_of
+from otherwise.engine.worlds.lander.model.air import Air, air_of
+from otherwise.engine.worlds.lander.model.course import prescribe
 from otherwise.engine.worlds.lander.physics import LEAST_MAIN, LEAST_SIDE
 from otherwise.engine.worlds.lander.record import Record
-from otherwise.engine.worlds.lander.runs import BoxRun, Judge, ModelRun
 from otherwise.engine.worlds.lander.settings import Settings
+from otherwise.engine.worlds.lander.window import learning, search
+from otherwise.engine.worlds.lander.window.runs import BoxRun, Judge, ModelRun
 from otherwise.engine.worlds.protocol import Rollout, Run
 from otherwise.engine.worlds.trials import Trials
 

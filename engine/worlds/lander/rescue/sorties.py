@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.lander import commands, physics
-from otherwise.engine.worlds.lander.course import fixed_actions
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
+from otherwise.engine.worlds.lander.model.course import fixed_actions
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.settings import Settings
@@ -46,14 +46,12 @@ class Sorties:
 
     def take_over(self, first: int, patience: int) -> Sortie:
         """Gymnasium's autopilot flies from step `first`, for at most `patience` steps."""
-        plan, (low, high) = self.unchanged.plan.copy(), self.settings.limits
+        plan, limits = self.unchanged.plan.copy(), self.settings.limits
 
         def pilot(step: int, observation: NDArray) -> Array:
             wanted = autopilot(step, observation)
-            for part in range(2):
-                plan[step, part] = commands.admitted(
-                    part, wanted[part], self._padded[step, part], low[part], high[part]
-                )
+            for engine, recorded in enumerate(self._padded[step]):
+                plan[step, engine] = commands.admitted(engine, wanted[engine], recorded, limits)
             return plan[step]
 
         lander = self.lander_at(first).follow(self._obeying(pilot), min(first + patience, self.horizon))
@@ -73,12 +71,9 @@ class Sorties:
         lander, before, saved = Lander(replace(self.launch, noise=noise)), sortie.flight.between(0, first), 0
         for _ in range(flights):
             noise[:] = rng.uniform(-1, 1, noise.shape)
-            saved += self.saves(before.then(self._play(lander.restore(snapshot), sortie.plan).flight()))
+            after = self._play(lander.restore(snapshot), sortie.plan).flight()
+            saved += self.settings.accepts(before.then(after))
         return saved / flights
-
-    def saves(self, flight: Flight) -> bool:
-        softest = self.settings.touchdown_speed or np.inf
-        return flight.ending == "landed" and (flight.touchdown_speed or 0) <= softest
 
     def _play(self, lander: Lander, plan: Array) -> Lander:
         if not self.rulebook.rules:
@@ -101,7 +96,7 @@ class Sorties:
     def _noted(self, plan: Array, start: int, lander: Lander) -> Sortie:
         flight = self.unchanged.flight.between(0, start).then(lander.flight()) if start else lander.flight()
         cost = commands.distance(flight.actions, self.recorded) + self.fuel_price * flight.fuel
-        sortie = Sortie(plan, flight, self.saves(flight), cost)
+        sortie = Sortie(plan, flight, self.settings.accepts(flight), cost)
         if sortie.saved:
             self.best = min(self.best or sortie, sortie, key=lambda other: other.cost)
             self.latest_start = max(self.latest_start, start)

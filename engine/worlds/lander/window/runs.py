@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from otherwise.engine.episode import Array
-from otherwise.engine.worlds.lander import model, physics
+from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Lander
+from otherwise.engine.worlds.lander.model.air import Air, advance
 from otherwise.engine.worlds.lander.settings import HARDNESS_PRICE, Settings
 from otherwise.engine.worlds.protocol import Outcome
 
@@ -37,7 +38,7 @@ class Judge:
         return -100 * (position + speed + np.abs(states[..., 4])) - self._hardness(speed)
 
     def _hardness(self, speed: Array | float) -> Array:
-        return HARDNESS_PRICE * np.maximum(speed - (self.settings.touchdown_speed or np.inf), 0)
+        return HARDNESS_PRICE * np.maximum(speed - self.settings.fastest_touchdown, 0)
 
     def _worth(self, flight: Flight) -> float:
         """A softer touchdown is judged at the touchdown or, before one, at the window's end."""
@@ -48,7 +49,7 @@ class Judge:
 class ModelRun:
     """Its trace is the states, copies x steps + 1 x signals."""
 
-    def __init__(self, air: model.Air, judge: Judge, copies: int) -> None:
+    def __init__(self, air: Air, judge: Judge, copies: int) -> None:
         self._air, self._judge, self._step = air, judge, 0
         self._states = np.repeat(judge.recorded.states[None], copies, axis=0)
         self._actions = np.empty((copies, judge.recorded.steps, 2))
@@ -58,7 +59,7 @@ class ModelRun:
         return self._states[:, self._step]
 
     def advance(self, actions: Array) -> None:
-        model.advance(self._air, self._states, np.ascontiguousarray(actions), self._step, self._blocked)
+        advance(self._air, self._states, np.ascontiguousarray(actions), self._step, self._blocked)
         self._actions[:, self._step : self._step + actions.shape[1]] = actions
         self._step += actions.shape[1]
 

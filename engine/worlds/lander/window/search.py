@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from otherwise.engine.episode import Array
-from otherwise.engine.worlds.lander.anneal import Goal, anneal
-from otherwise.engine.worlds.lander.course import course_of
-from otherwise.engine.worlds.lander.model import air_of
+from otherwise.engine.worlds.lander.model.air import air_of
+from otherwise.engine.worlds.lander.model.course import course_of
+from otherwise.engine.worlds.lander.window.anneal import Goal, anneal
 from otherwise.engine.worlds.rulebook import Dynamics
 from otherwise.engine.worlds.trials import Trials
 
 if TYPE_CHECKING:
-    from otherwise.engine.worlds.lander.scene import LanderScene
+    from otherwise.engine.worlds.lander.window.scene import LanderScene
 
 ROUNDS = 5000  # at each budget, in a window of 20 steps
 BUDGET_SHARES = (0.7, 0.5, 0.36, 0.26, 0.18, 0.12, 0.08, 0.05, 0.025)  # of the distance that gains most
@@ -43,12 +43,12 @@ def search(
     for generation in range(generations):
         batch = plans[generation * CAST :][:CAST]
         batch = batch if len(batch) else _varied(rehearsed, scene.recorded, max_distance, rng)
-        rehearsed.attempt(within_edits(scene.admit(batch), scene.recorded, max_edits))
+        rehearsed.attempt(_within_edits(scene.admit(batch), scene.recorded, max_edits))
     trials.plans, trials.distance, trials.gain = rehearsed.plans, rehearsed.distance, rehearsed.gain
     trials.tempting = rehearsed.tempting
 
 
-def within_edits(plans: Array, recorded: Array, max_edits: float) -> Array:
+def _within_edits(plans: Array, recorded: Array, max_edits: float) -> Array:
     """Only each plan's largest changes."""
     ranks = np.argsort(np.argsort(-np.linalg.norm(plans - recorded, axis=2), axis=1, kind="stable"), axis=1)
     return np.where(ranks[..., None] < max_edits, plans, recorded)
@@ -71,8 +71,9 @@ def _anneal_frontier(
         played = dynamics.play(scene.admit(start))
         course = course_of(air, scene.recorded, settings.limits, dynamics.rulebook, played.trace[0])
         slope = max(played.gain[0] - trials.gain.min(initial=0), 1.0) / max(played.distance[0], 1.0)
-        softest = settings.touchdown_speed or np.inf
-        goal = Goal(price, settings.fuel_price, softest, budget, 1.5 * slope, float(max_edits))
+        goal = Goal(
+            price, settings.fuel_price, settings.fastest_touchdown, budget, 1.5 * slope, float(max_edits)
+        )
         shelves, costs = anneal(
             course, goal, played.plans[0, :steps], int(effort * rounds), HEAT * slope, rng
         )

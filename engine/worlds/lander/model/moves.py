@@ -35,9 +35,7 @@ def mutate(
         choice, size = rng.random(), 2 * rng.random() - 1
         for t in range(start, start + length):
             wanted = _proposal(engine, plan[t, engine], recorded[t, engine], choice, size)
-            plan[t, engine] = admitted(
-                engine, wanted, recorded[t, engine], limits[0, engine], limits[1, engine]
-            )
+            plan[t, engine] = admitted(engine, wanted, recorded[t, engine], limits)
     return min(first, second) // 2, max(first, second) // 2 + length
 
 

@@ -8,12 +8,12 @@ from numba import njit
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.lander.commands import MAIN, SIDE, admitted
-from otherwise.engine.worlds.lander.course import Course
-from otherwise.engine.worlds.lander.model import moved, near_ground, state_at
-from otherwise.engine.worlds.lander.moves import copy_rows, mutate, ruled, tolerance
+from otherwise.engine.worlds.lander.model.air import moved, near_ground, state_at
+from otherwise.engine.worlds.lander.model.course import Course
+from otherwise.engine.worlds.lander.model.moves import copy_rows, mutate, ruled, tolerance
+from otherwise.engine.worlds.lander.model.touchdown import FRICTION, SCRATCH, hull_contact, press
 from otherwise.engine.worlds.lander.physics import FPS, HALF_WIDTH_M, MAIN_FUEL, SIDE_FUEL, throttle
-from otherwise.engine.worlds.lander.steering import TRAITS, steer
-from otherwise.engine.worlds.lander.touchdown import FRICTION, SCRATCH, hull_contact, press
+from otherwise.engine.worlds.lander.rescue.steering import TRAITS, steer
 
 # A trail has a row before each step: the eight signals, both legs' folds, and then these.
 # ROUGHNESS is 0 before the touchdown, and negative after one that was gentle enough.
@@ -109,12 +109,8 @@ def _forget_after(draft: Draft, course: Course) -> None:
     """Takes back the edits that come after the flight is decided."""
     for t in range(draft.steps, len(draft.plan)):
         for engine in range(2):
-            recorded, low, high = (
-                course.recorded[t, engine],
-                course.limits[0, engine],
-                course.limits[1, engine],
-            )
-            draft.plan[t, engine] = admitted(engine, recorded, recorded, low, high)
+            recorded = course.recorded[t, engine]
+            draft.plan[t, engine] = admitted(engine, recorded, recorded, course.limits)
 
 
 @njit(cache=True, nogil=True)
@@ -151,25 +147,13 @@ def _fly(
 
     Returns that row, the fault and the effort. A pilot, unless it is empty, writes into the plan.
     """
-    limits, work = course.limits, 1
-    noise, drift, ground_m, gravity = (
-        course.air.noise,
-        course.air.drift,
-        course.air.ground_m,
-        course.air.gravity,
-    )
-    recorded, paid_from, bounds, prescribed = (
-        course.recorded,
-        course.recorded_steps,
-        course.bounds,
-        course.prescribed,
-    )
+    air, recorded, paid_from, limits, bounds, prescribed = course
+    _, gravity, ground_m, noise, drift = air
+    work = 1
     for t in range(first, len(plan)):
         if len(pilot):
             for engine, wanted in enumerate(steer(pilot, trail, t, steps, plan[t, MAIN], plan[t, SIDE])):
-                plan[t, engine] = admitted(
-                    engine, wanted, recorded[t, engine], limits[0, engine], limits[1, engine]
-                )
+                plan[t, engine] = admitted(engine, wanted, recorded[t, engine], limits)
         main, side, doubts = ruled(bounds, prescribed, plan, trail, t)
         after = moved(state_at(trail, t), main, side, noise[t, 0], noise[t, 1], gravity)
         in_air = trail[t, 6] + trail[t, 7] == 0
@@ -183,11 +167,8 @@ def _fly(
         if trail[t + 1, SPENT] > bar:
             return t + 1, 1.0, work
         if abs(after[0]) >= 1:
-            return (
-                t + 1,
-                2 * _fault(aim, trail, t + 1, gravity, 1 + 5 * abs(after[2]) + 5 * abs(after[3])),
-                work,
-            )
+            leaving = 1 + 5 * abs(after[2]) + 5 * abs(after[3])
+            return t + 1, 2 * _fault(aim, trail, t + 1, gravity, leaving), work
         if in_air and not near_ground(after[0], after[1], ground_m):
             continue
         work += 1 if in_air else 3
@@ -226,6 +207,7 @@ def _rest(x: float, vx: float, gravity: float) -> float:
 
 @njit(cache=True, nogil=True, inline="always")
 def _fault(aim: Aim, trail: Array, row: int, gravity: float, impact: float) -> float:
+    """How far a flight that ends in this row is from a landing. Graded, so that annealing has a slope."""
     x, _, vx, _, angle, spin = state_at(trail, row)
     slide = _rest(x, vx, gravity) - x
     astray = max(abs(x + 0.3 * math.tanh(slide / 0.3)) - aim.reach, 0.0) * HALF_WIDTH_M

@@ -8,15 +8,15 @@ from numba import njit
 
 from otherwise.engine.episode import Array
 from otherwise.engine.worlds.lander.commands import MAIN, SIDE
-from otherwise.engine.worlds.lander.course import Course
-from otherwise.engine.worlds.lander.model import blocked, moved, state_at
-from otherwise.engine.worlds.lander.moves import copy_rows, mutate, ruled, tolerance
+from otherwise.engine.worlds.lander.model.air import blocked, moved, state_at
+from otherwise.engine.worlds.lander.model.course import Course
+from otherwise.engine.worlds.lander.model.moves import copy_rows, mutate, ruled, tolerance
 from otherwise.engine.worlds.lander.physics import MAIN_FUEL, SIDE_FUEL, throttle
 from otherwise.engine.worlds.lander.settings import HARDNESS_PRICE
 
 # A trail has a row before each step: the eight signals, then these running totals.
 DISTANCE, FUEL, EDITS, DOUBTS = range(8, 12)
-FORBIDDEN = 1e4
+FORBIDDEN = 1e4  # the cost of each edit too many, and of each step cut off by the ground
 SHELVES = 48
 
 
@@ -34,17 +34,12 @@ def anneal(
     course: Course, goal: Goal, plan: Array, rounds: int, heat: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """The cheapest plan met in each of SHELVES equal parts of the budget, and its cost (inf for none)."""
-    recorded, limits, steps = course.recorded, course.limits, len(plan)
-    noise, drift, ground_m, gravity = (
-        course.air.noise,
-        course.air.drift,
-        course.air.ground_m,
-        course.air.gravity,
-    )
-    bounds, prescribed = course.bounds, course.prescribed
+    air, recorded, _, limits, bounds, prescribed = course
+    start, gravity, ground_m, noise, drift = air
+    steps = len(plan)
     shelves, costs = np.empty((SHELVES, steps, 2)), np.full(SHELVES, np.inf)
     trail = np.zeros((steps + 1, DOUBTS + 1))
-    trail[0, :8] = course.air.start
+    trail[0, :8] = start
     trial, kept, plan = trail.copy(), plan.copy(), plan.copy()
     cost, end, first, last = math.inf, steps, 0, 0
     for done in range(rounds):

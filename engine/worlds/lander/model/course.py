@@ -9,7 +9,7 @@ import numpy as np
 from otherwise.engine.episode import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.rules import Fixed
-from otherwise.engine.worlds.lander.model import Air
+from otherwise.engine.worlds.lander.model.air import Air
 from otherwise.engine.worlds.lander.physics import SIGNALS
 from otherwise.engine.worlds.protocol import Signals
 from otherwise.engine.worlds.rulebook import Rulebook

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from otherwise.engine.episode import Array
-from otherwise.engine.worlds.lander.course import course_of
-from otherwise.engine.worlds.lander.descent import Aim, Draft, anneal_descent, draft_descent
-from otherwise.engine.worlds.lander.model import air_of
+from otherwise.engine.worlds.lander.model.air import air_of
+from otherwise.engine.worlds.lander.model.course import course_of
 from otherwise.engine.worlds.lander.physics import PAD_REACH
-from otherwise.engine.worlds.lander.sorties import Sortie, Sorties
+from otherwise.engine.worlds.lander.rescue.descent import Aim, Draft, anneal_descent, draft_descent
+from otherwise.engine.worlds.lander.rescue.sorties import Sortie, Sorties
 
 Progress = Callable[[float], None]
 
@@ -117,7 +117,7 @@ class Workshop:
         return Draft(plan, draft.steps + self._first, draft.spent, draft.fault)
 
     def _aim(self) -> Aim:
-        caution, softest = self._caution, self._sorties.settings.touchdown_speed or np.inf
+        caution, softest = self._caution, self._sorties.settings.fastest_touchdown
         return Aim(
             weight=FAULT_PRICE,
             clearance_m=0.015 * caution - 0.025,  # the model's legs are a little softer than Box2D's
