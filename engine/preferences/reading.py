@@ -22,8 +22,9 @@ from otherwise.engine.preferences.problem import (
     position,
 )
 from otherwise.engine.readers import UnknownTable, load, recordings_in
-from otherwise.engine.readers.sources import DAMAGE, Source, is_numpy_archive, read_file
-from otherwise.engine.readers.table import BLANK, Table, open_table, to_numbers
+from otherwise.engine.readers.numbers import BLANK, to_numbers
+from otherwise.engine.readers.sources import DAMAGE, Source, read_file
+from otherwise.engine.readers.table import Table, open_table
 
 COLUMNS = ("id", "period", "state", "action", "next_state")
 MAX_CELL_VALUE = 1e100
@@ -35,7 +36,7 @@ class Arrays:
     def __init__(self, source: Source) -> None:
         file = read_file(source)
         self.name = file.name
-        if not is_numpy_archive(file):
+        if not file.is_numpy_archive:
             raise InputError(f"{self.name}: is not an .npz file, as numpy.savez writes them.")
         self._archive = np.load(io.BytesIO(file.content), allow_pickle=False)
 
@@ -64,7 +65,7 @@ class Arrays:
             raise InputError(f"{self.name}: there is no array named {key}.")
         try:
             array = np.asarray(self._archive[key])
-        except (*DAMAGE, MemoryError) as error:
+        except DAMAGE as error:
             raise InputError(
                 f"{self.name}: {key} is damaged, or holds Python objects, not numbers."
             ) from error

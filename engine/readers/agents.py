@@ -4,7 +4,6 @@ import io
 import json
 import math
 import re
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +19,7 @@ from otherwise.engine.agent import ACTIVATIONS, Agent, Network
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import ASSETS, write_atomically
 from otherwise.engine.readers.limits import MEGABYTE
-from otherwise.engine.readers.sources import File, Source, members
+from otherwise.engine.readers.sources import File, Source
 
 FORMAT = "1"
 MAX_BYTES = 64 * MEGABYTE  # of the file, and of what it unpacks to
@@ -53,11 +52,8 @@ Contents = tuple[Layers, Mapping[str, Any]]
 def load_agent(source: Source, world: str) -> Agent:
     """The agent in a Stable-Baselines3 zip (PPO, SAC, TD3), a .npz or a .safetensors file."""
     file = _read(source)
-    listed = members(file)
-    if sum(member.file_size for member in listed) > MAX_BYTES:
-        raise InputError(f"{file.name}: an agent may unpack to at most {MAX_BYTES // MEGABYTE} MB.")
-    is_model = "policy.pth" in {member.filename for member in listed}
-    reader = _stable_baselines if is_model else _numpy_archive if listed else _safetensors
+    is_model = any(member.filename == "policy.pth" for member in file.members)
+    reader = _stable_baselines if is_model else _numpy_archive if file.members else _safetensors
     try:
         return _agent(file.name, world, *reader(file))
     except InputError:
@@ -90,8 +86,8 @@ def _read(source: Source) -> File:
                 source = File(Path(source).name, stream.read(MAX_BYTES + 1))
         except OSError as error:
             raise InputError(f"{source}: cannot be read: {error.strerror}.") from error
-    if len(source.content) > MAX_BYTES:
-        raise InputError(f"{source.name}: an agent may take at most {MAX_BYTES // MEGABYTE} MB.")
+    if len(source.content) > MAX_BYTES or source.unpacked_bytes > MAX_BYTES:
+        raise InputError(f"{source.name}: an agent may take at most {MAX_BYTES // MEGABYTE} MB, unpacked.")
     return source
 
 
@@ -113,10 +109,8 @@ def _stable_baselines(file: File) -> Contents:
     """The zip's `data` is JSON: beside each pickle it has that object's fields as text, which is enough."""
     import torch
 
-    archive = zipfile.ZipFile(io.BytesIO(file.content))
-    policy = File(file.name, archive.read("policy.pth"))
-    if sum(member.file_size for member in members(policy)) > MAX_BYTES:
-        raise InputError(f"{file.name}: an agent may unpack to at most {MAX_BYTES // MEGABYTE} MB.")
+    archive = file.archive()
+    policy = _read(File(file.name, archive.read("policy.pth")))  # itself an archive
     tensors = torch.load(io.BytesIO(policy.content), map_location="cpu", weights_only=True)
     data = json.loads(archive.read("data"))
     options, space = data.get("policy_kwargs", {}), data.get("action_space", {})

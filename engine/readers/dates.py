@@ -49,6 +49,8 @@ def _frame(at: pd.Series, utc: bool = False, offset: pd.Series | None = None) ->
 
 def _plain_iso(text: pd.Series) -> pd.DataFrame | None:
     """The quick way, for what most programs write."""
+    if len(text) > 1 and text.str.len().max() <= len("2025-05-12"):
+        return None  # dates alone would pass for midnights
     utc = bool(len(text) and text.str.endswith("Z").all())
     try:
         at = pa.array(text.str.replace("/", "-")).cast(pa.timestamp("us", "UTC" if utc else None))
@@ -61,6 +63,7 @@ def _counted(text: pd.Series) -> pd.DataFrame:
     """A spreadsheet's days since 1900, or Unix time in seconds or milliseconds."""
     count = text.str.replace(",", ".").astype(float)
     if count.max() < 1e5:
+        count = count if len(count) == 1 or (count % 1).any() else count * np.nan  # dates alone
         return _frame(pd.Timestamp("1899-12-30") + _seconds(count * 86_400))
     seconds = count.where(count < 1e10, count / 1000).where(count > 1e8)
     return _frame(pd.Timestamp(0, unit="s") + _seconds(seconds), utc=True)
@@ -71,7 +74,6 @@ def _seconds(count: pd.Series) -> pd.Series:
 
 
 def _spelled(text: pd.Series, where: str, day_first: bool | None) -> pd.DataFrame:
-    text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
     # Spreadsheets write midnight as the date alone.
     timed = text.str.contains(r":|\d[ T]\d\d?[.h]\d\d")
     parts = pc.extract_regex(pa.array(text.where(timed, text + " 0:00") if timed.any() else text), MOMENT)

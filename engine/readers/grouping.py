@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
-from otherwise.engine.readers.sources import files_under
+from otherwise.engine.readers.sources import File, files_under
 
 HEAD_BYTES = 2048
 NOT_DATA = r"(?i)namespace_metadata\.json|(readme|licen[cs]e)(\..*)?|.*\.md"
@@ -15,15 +15,15 @@ NOT_DATA = r"(?i)namespace_metadata\.json|(readme|licen[cs]e)(\..*)?|.*\.md"
 PARTS = [
     (format, part, re.compile(pattern, re.IGNORECASE))
     for format, part, pattern in (
-        ("minari", "readings", rb"\A\x89HDF"),
-        ("minari", "settings", rb'"total_episodes"'),
-        ("uom", "readings", rb"\b(bg|basal|bolus|meal)_ts\b"),
-        ("nightscout", "doses", rb'"eventType"'),
-        ("nightscout", "readings", rb'"sgv"\s*:'),
-        ("nightscout", "settings", rb'"(defaultProfile|store)"\s*:'),
-        ("replaybg", "readings", rb"\bglucose\W+cho\W+bolus\W+basal\b"),
-        ("replaybg", "settings", rb"\bpatient\W[^\n]{0,80}\bbw\b"),
-        ("glooko", "readings", rb"\A[^\n]{2,200}: ?[\d./-]{8,10} - [\d./-]{8,10}\W*\n"),
+        ("minari", "readings", r"\A.HDF\r\n"),
+        ("minari", "settings", r'"total_episodes"'),
+        ("uom", "readings", r"\b(bg|basal|bolus|meal)_ts\b"),
+        ("nightscout", "doses", r'"eventType"'),
+        ("nightscout", "readings", r'"sgv"\s*:'),
+        ("nightscout", "settings", r'"(defaultProfile|store)"\s*:'),
+        ("replaybg", "readings", r"\bglucose\W+cho\W+bolus\W+basal\b"),
+        ("replaybg", "settings", r"\bpatient\W[^\n]{0,80}\bbw\b"),
+        ("glooko", "readings", r"\A[^\n]{2,200}: ?[\d./-]{8,10} - [\d./-]{8,10}\W*\n"),
     )
 ]
 # What is left of a file's name without these words tells whose file it is.
@@ -52,7 +52,7 @@ def recordings_in(*paths: str | PathLike[str]) -> Iterator[tuple[Path, ...]]:
 def _part(path: Path) -> tuple[str, str] | None:
     try:
         with path.open("rb") as stream:
-            head = stream.read(HEAD_BYTES)
+            head = File(path.name, stream.read(HEAD_BYTES)).text()
     except OSError:
         return None  # `load` will say why
     return next(((format, part) for format, part, pattern in PARTS if pattern.search(head)), None)

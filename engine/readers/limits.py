@@ -7,6 +7,7 @@ FILES = 2_000
 ROWS = 2_000_000  # of a table, or steps of a dataset
 EPISODES = 20_000
 CELLS = 40_000_000
+PARSED_CELLS = 10_000_000  # of a workbook or JSON, which are held as Python objects
 COLUMNS = 1_000  # further ones are not looked at
 LINE_CHARACTERS = 1_000_000
 DAYS = 3_660  # from the first glucose reading to the last

@@ -7,6 +7,7 @@ from typing import Any
 
 from otherwise.engine.episode import Receipt, Recording
 from otherwise.engine.errors import InputError
+from otherwise.engine.readers import limits
 from otherwise.engine.readers.glucose import (
     carelink,
     clarity,
@@ -25,8 +26,8 @@ from otherwise.engine.readers.glucose.plain import Columns
 from otherwise.engine.readers.lander import flights, minari, numpy_archive
 from otherwise.engine.readers.lander import table as lander_table
 from otherwise.engine.readers.records import is_json, read_records
-from otherwise.engine.readers.sheet import no_table, read_sheets
-from otherwise.engine.readers.sources import File, Source, gather, is_numpy_archive, name_of
+from otherwise.engine.readers.sources import File, Source, gather, name_of
+from otherwise.engine.readers.spreadsheets import no_table, read_sheets
 
 # In the order they are asked: each returns None for a sheet that is not its own.
 TABLE_READERS = (
@@ -56,7 +57,7 @@ class _Settings:
 class _Unread:
     name: str
     error: InputError
-    empty: bool = False
+    empty: bool = False  # a whole export that holds nothing, which may stand beside others
 
 
 _Part = Recording | Log | File | _Settings | _Unread
@@ -96,7 +97,7 @@ def load(
 def _read(file: File, day_first: bool | None, columns: Mapping[str, Columns]) -> Iterator[_Part]:
     if file.content.startswith(minari.HDF5):
         yield file
-    elif file.content.startswith(numpy_archive.NPY) or is_numpy_archive(file):
+    elif file.content.startswith(numpy_archive.NPY) or file.is_numpy_archive:
         yield numpy_archive.read(file)
     elif is_json(file):
         yield _read_json(file)
@@ -138,6 +139,7 @@ def _datasets(parts: Sequence[_Part]) -> Iterator[Recording]:
     settings = [part for part in parts if isinstance(part, _Settings)]
     if settings and not files:
         raise InputError(f"{settings[0].name}: describes a Minari dataset; add its main_data.hdf5 too.")
+    steps = 0
     for file in files:
         beside = [part for part in settings if PurePath(part.name).parent == PurePath(file.name).parent]
         own = settings if len(settings) == len(files) == 1 else beside
@@ -145,7 +147,11 @@ def _datasets(parts: Sequence[_Part]) -> Iterator[Recording]:
             raise InputError(
                 f"{file.name}: several metadata files could be its own. Load one dataset at a time."
             )
-        yield minari.read(file, own[0].world if own else None)
+        dataset = minari.read(file, own[0].world if own else None)
+        steps += sum(episode.steps for episode in dataset.episodes)
+        if steps > limits.ROWS:  # HDF5 compresses by itself, so the limit of bytes does not bound this
+            raise flights.too_long(file.name)
+        yield dataset
 
 
 def _joined(recordings: Sequence[Recording]) -> Recording:

@@ -33,17 +33,17 @@ class Records:
 
 
 def is_json(file: File) -> bool:
-    return re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{\]]|\{\s*["}])', file.content[:4096]) is not None
+    return re.match(r'\s*(\[\s*[\[{\]]|\{\s*["}])', file.text(4096)) is not None
 
 
 def read_records(file: File) -> Records:
     """An array of objects, the arrays that an object wraps, or else the object itself."""
     count = file.content.count
-    if count(b"{") + count(b"[") > limits.ROWS or count(b",") > limits.CELLS // 4:
+    if count(b"{") + count(b"[") > limits.ROWS or count(b",") > limits.PARSED_CELLS:
         raise InputError(
-            f"{file.name}: JSON may have at most {limits.ROWS:,} objects and {limits.CELLS // 4:,} values."
+            f"{file.name}: JSON may have at most {limits.ROWS:,} objects and {limits.PARSED_CELLS:,} values."
         )
-    top = parse_json(file.text, file.name)
+    top = parse_json(file.text(), file.name)
     if isinstance(top, dict):
         top = [item for value in top.values() if isinstance(value, list) for item in value] + [top]
     return Records(file.name, [item for item in top if isinstance(item, dict)])
@@ -64,4 +64,4 @@ def parse_json(text: str, name: str) -> Any:
 
 def _text(value: Any) -> str:
     text = value if isinstance(value, str) else repr(value)
-    return text if text.isascii() else ascii(text)
+    return text if text.isascii() else text.encode(errors="replace").decode()  # JSON can hold half an emoji

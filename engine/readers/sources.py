@@ -5,17 +5,27 @@ import io
 import lzma
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path, PurePath
+from tokenize import TokenError
 from typing import IO
+
+import webencodings
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
 
-ZIP, GZIP = b"PK\x03\x04", b"\x1f\x8b"
-DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+ZIP, LISTED, GZIP = b"PK\x03\x04", b"PK\x01\x02", b"\x1f\x8b"
+# What the standard library and NumPy raise on a damaged or locked archive.
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, TokenError),
+    *(EOFError, MemoryError, OSError, RuntimeError, ValueError),
+)
+MOST_LISTED = 10 * limits.FILES  # an archive also lists folders and hidden files
 
 
 @dataclass(frozen=True)
@@ -25,9 +35,35 @@ class File:
     name: str
     content: bytes = field(repr=False)
 
+    def text(self, first_bytes: int | None = None) -> str:
+        return webencodings.decode(self.content[:first_bytes], "utf-8")[0]
+
+    @cached_property
+    def members(self) -> list[zipfile.ZipInfo]:
+        """What a zip archive lists; nothing for any other file."""
+        if not self.content.startswith(ZIP):
+            return []
+        if self.content.count(LISTED) > MOST_LISTED:  # listing them all would itself take long
+            raise _too_many_files(self.name)
+        try:
+            return self.archive().infolist()
+        except DAMAGE as error:
+            raise InputError(f"{self.name}: the archive is damaged or cut short.") from error
+
+    def archive(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(io.BytesIO(self.content))
+
     @property
-    def text(self) -> str:
-        return self.content.decode("utf-8-sig", errors="replace")
+    def unpacked_bytes(self) -> int:
+        return max(len(self.content), sum(member.file_size for member in self.members))
+
+    @property
+    def is_workbook(self) -> bool:
+        return any(member.filename == "xl/workbook.xml" for member in self.members)
+
+    @property
+    def is_numpy_archive(self) -> bool:
+        return bool(self.members) and all(member.filename.endswith(".npy") for member in self.members)
 
 
 Source = str | PathLike[str] | File
@@ -35,17 +71,18 @@ Source = str | PathLike[str] | File
 
 def gather(sources: Iterable[Source]) -> Iterator[tuple[File, bool]]:
     """Each file, and whether it was named itself and not merely found in a folder or an archive."""
-    allowance = _Allowance()
+    intake = _Intake()
     for source in sources:
         if isinstance(source, File):
-            yield from _unpack(allowance.read(source.name, io.BytesIO(source.content)), True, allowance)
+            yield from intake.unpack(intake.admit(source.name, source.content), named=True)
             continue
         given = Path(source)
         try:
             for path in files_under(given):
                 name = path.name if path == given else str(path.relative_to(given))
                 with path.open("rb") as stream:
-                    yield from _unpack(allowance.read(name, stream), path == given, allowance)
+                    file = intake.read(str(path) if name in intake.names else name, stream)
+                yield from intake.unpack(file, named=path == given)
         except OSError as error:
             raise InputError(f"{error.filename or given}: cannot be read: {error.strerror}.") from error
 
@@ -72,65 +109,60 @@ def files_under(path: Path) -> Iterator[Path]:
             yield from files_under(child)
 
 
-def members(file: File) -> list[zipfile.ZipInfo]:
-    """What a zip archive lists; nothing for any other file."""
-    if not file.content.startswith(ZIP):
-        return []
-    try:
-        listed = zipfile.ZipFile(io.BytesIO(file.content)).infolist()
-    except DAMAGE as error:
-        raise InputError(f"{file.name}: the archive is damaged or cut short.") from error
-    if sum(member.file_size for member in listed) > limits.BYTES:
-        raise InputError(f"{file.name}: unpacks to more than {limits.BYTES // limits.MEGABYTE} MB.")
-    return listed
-
-
-def is_workbook(file: File) -> bool:
-    return any(member.filename == "xl/workbook.xml" for member in members(file))
-
-
-def is_numpy_archive(file: File) -> bool:
-    listed = members(file)
-    return bool(listed) and all(member.filename.endswith(".npy") for member in listed)
-
-
-class _Allowance:
-    """Counts down the bytes and files that one recording may still take."""
+class _Intake:
+    """Counts the bytes and files of one recording against the limits, and keeps their names apart."""
 
     def __init__(self) -> None:
-        self.bytes, self.files = limits.BYTES, limits.FILES
+        self.room = limits.BYTES
+        self.files = 0
+        self.names: Counter[str] = Counter()
 
     def read(self, name: str, stream: IO[bytes] | gzip.GzipFile) -> File:
-        self.files -= 1
-        if self.files < 0:
-            raise InputError(f"{name}: a recording may have at most {limits.FILES:,} files.")
-        chunks = []
-        while chunk := stream.read(limits.MEGABYTE):
-            chunks.append(chunk)
-            self.bytes -= len(chunk)
-            if self.bytes < 0:
-                raise InputError(
-                    f"{name}: a recording may take at most {limits.BYTES // limits.MEGABYTE} MB, unpacked."
-                )
-        return File(name, b"".join(chunks))
+        content = io.BytesIO()
+        while content.tell() <= self.room and (chunk := stream.read(limits.MEGABYTE)):
+            content.write(chunk)
+        return self.admit(name, content.getvalue())
 
+    def admit(self, name: str, content: bytes) -> File:
+        # Rows are told apart by their file's name: two people's export.csv must not pass for one file.
+        self.names[name] += 1
+        file = File(name if self.names[name] == 1 else f"{name} ({self.names[name]})", content)
+        self.files += 1
+        if self.files > limits.FILES:
+            raise _too_many_files(name)
+        if len(content) > self.room or file.unpacked_bytes > self.room:
+            raise InputError(
+                f"{name}: a recording may take at most {limits.BYTES // limits.MEGABYTE} MB, unpacked."
+            )
+        self.room -= file.unpacked_bytes
+        return file
 
-def _unpack(file: File, named: bool, allowance: _Allowance) -> Iterator[tuple[File, bool]]:
-    """Opens one level of compression: an archive inside an archive stays closed."""
-    try:
-        if file.content.startswith(GZIP):
-            yield allowance.read(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.content))), named
-        elif (listed := members(file)) and not is_workbook(file) and not is_numpy_archive(file):
-            archive = zipfile.ZipFile(io.BytesIO(file.content))
-            for member in listed:
-                if not member.is_dir() and not any(map(_hidden, PurePath(member.filename).parts)):
-                    yield allowance.read(f"{file.name}/{member.filename}", archive.open(member)), False
-        else:
+    def unpack(self, file: File, named: bool) -> Iterator[tuple[File, bool]]:
+        """Opens one level of compression: an archive inside an archive stays closed."""
+        gzipped = file.content.startswith(GZIP)
+        if not gzipped and (not file.members or file.is_workbook or file.is_numpy_archive):
             yield file, named
-    except InputError:
-        raise
-    except DAMAGE as error:
-        raise InputError(f"{file.name}: the archive is damaged, cut short or locked.") from error
+            return
+        # What it holds is counted in its place.
+        self.room += file.unpacked_bytes
+        self.files -= 1
+        try:
+            if gzipped:
+                del self.names[file.name]
+                yield self.read(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.content))), named
+                return
+            archive = file.archive()
+            for member in file.members:
+                if not member.is_dir() and not any(map(_hidden, PurePath(member.filename).parts)):
+                    yield self.read(f"{file.name}/{member.filename}", archive.open(member)), False
+        except InputError:
+            raise
+        except DAMAGE as error:
+            raise InputError(f"{file.name}: the archive is damaged, cut short or locked.") from error
+
+
+def _too_many_files(name: str) -> InputError:
+    return InputError(f"{name}: a recording may have at most {limits.FILES:,} files.")
 
 
 def _hidden(name: str) -> bool:

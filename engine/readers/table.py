@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.dates import read_times
-from otherwise.engine.readers.sheet import Sheet, key, read_sheets
+from otherwise.engine.readers.numbers import BLANK, split_units, to_numbers, unit_in
+from otherwise.engine.readers.sheet import Sheet, key
 from otherwise.engine.readers.sources import Source, read_file
+from otherwise.engine.readers.spreadsheets import read_sheets
 
-BLANK = r"(?i)|nan|na|n/a|#n/a|null|none|-+"
-NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+TOTAL = r"(?i)(totals?|sum|summe|gesamt|mean|average|avg|median):? "
+MOST_REMARKS = 5  # at each end of a table
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +60,24 @@ class Table:
     def words(self, column: str | int) -> pd.Series:
         return self.text(column).str.lower()
 
-    def numbers(self, column: str | int, required: bool = False) -> pd.Series:
-        """NaN where blank, unless `required`. Any other text is an error."""
+    def numbers(self, column: str | int, unit: str | None = None, required: bool = False) -> pd.Series:
+        """NaN where blank, unless `required`. A cell may add `unit`, or the one in the column's name."""
         text = self.text(column)
         numbers = to_numbers(text)
-        if numbers.hasnans:
-            wrong = numbers.isna() if required else numbers.isna() & ~text.str.fullmatch(BLANK)
-            self.refuse(wrong, column, "is not a number")
+        if not numbers.hasnans:
+            return numbers
+        wanted = required | ~text.str.fullmatch(BLANK)
+        if (odd := wanted & numbers.isna()).any():
+            unit = unit or unit_in(self.title(column))
+            amounts, units = split_units(text[odd])
+            numbers = numbers.fillna(amounts[units == unit])
+            self.refuse(odd & numbers.isna(), column, "is not a number" + (f" in {unit}" if unit else ""))
+        return numbers
+
+    def amounts(self, column: str | int, unit: str) -> pd.Series:
+        """Numbers that cannot be negative."""
+        numbers = self.numbers(column, unit)
+        self.refuse(numbers < 0, column, "is negative")
         return numbers
 
     def flags(self, column: str | int) -> pd.Series:
@@ -87,6 +98,7 @@ class Table:
         """See `read_times`. Date and time of day may stand in two columns."""
         text = self.text(columns[0])
         for column in columns[1:]:
+            # A spreadsheet gives a date alone as its midnight.
             text = text.str.replace(" 00:00:00", "") + " " + self.text(column)
         return read_times(text, self.body.where, day_first)
 
@@ -120,21 +132,18 @@ def table_under(sheet: Sheet, number: int) -> Table:
     first = next(place for place, name in enumerate(header) if name) if any(header) else 0
     repeats = (body.column(first) == header[first]).to_numpy()  # as in files joined end to end
     body = body[~repeats]
-    start = int(len(body) > 1 and _is_remark(body.row(0)))
-    end = len(body) - int(len(body) > 1 and _is_remark(body.row(len(body) - 1)))
-    return Table(header, body[start:end], [key(name) for name in header])
+    for _ in range(MOST_REMARKS):
+        if len(body) > 1 and _is_remark(body.row(0)):
+            body = body[1:]
+        if len(body) > 1 and _is_remark(body.row(len(body) - 1)):
+            body = body[:-1]
+    return Table(header, body, [key(name) for name in header])
 
 
 def _is_remark(row: list[str]) -> bool:
     """A row of units under the header, or of totals or words under the data."""
     text = " ".join(filter(None, row))
-    return not re.search(r"\d", text) or re.match(r"(?i)(totals?|sum|mean|average):? ", text) is not None
-
-
-def read_table(source: Source, columns: Sequence[str]) -> pd.DataFrame:
-    """These columns of a user's table, as text, indexed by line number. `to_numbers` converts one."""
-    table = open_table(source, columns)
-    return pd.DataFrame({column: table.text(key(column)) for column in columns})
+    return not re.search(r"\d", text) or re.match(TOTAL, text) is not None
 
 
 def open_table(source: Source, columns: Sequence[str]) -> Table:
@@ -147,20 +156,3 @@ def open_table(source: Source, columns: Sequence[str]) -> Table:
     table = table_under(*max(rows, key=lambda row: len(wanted.intersection(row[0].top[row[1]]))))
     table.require(columns)
     return table
-
-
-def to_numbers(text: pd.Series) -> pd.Series:
-    """Exact floats from text with decimal points or commas; NaN for anything else."""
-    try:
-        plain = pa.array(text, pa.large_string())
-        numbers = pc.if_else(pc.equal(plain, ""), None, plain).cast(pa.float64())
-    except pa.ArrowInvalid:
-        cells = text.str.replace("−", "-").str.replace("[\u00a0\u202f']", "", regex=True)
-        if cells.str.contains(r"\d,\d{3}[,.]\d").any():
-            cells = cells.str.replace(",", "")
-        elif cells.str.contains(r"\d\.\d{3}[,.]\d").any():
-            cells = cells.str.replace(".", "")
-        cells = cells.str.replace(",", ".")
-        numbers = pa.array(cells.where(cells.str.fullmatch(NUMBER))).cast(pa.float64())
-    values = numbers.to_numpy(zero_copy_only=False)
-    return pd.Series(np.where(np.abs(values) < 1e30, values, np.nan), text.index)

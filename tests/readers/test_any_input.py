@@ -16,7 +16,7 @@ from benchmarks import exports
 from otherwise.engine import File, InputError, load
 from otherwise.engine.readers import limits
 from otherwise.engine.readers.lander import minari
-from tests.readers.test_lander_files import FORMS
+from tests.readers.test_lander_files import FLAT, FORMS
 from tests.readers.test_tables import simulated
 
 DIARY = exports.diary(1)[88:94]
@@ -83,6 +83,12 @@ def far_corner():
     return content.getvalue()
 
 
+def packed_arrays(megabytes):
+    content = io.BytesIO()
+    np.savez_compressed(content, **FLAT, frames=np.zeros(megabytes * limits.MEGABYTE, np.uint8))
+    return content.getvalue()
+
+
 def dataset(**observations):
     content = io.BytesIO()
     with h5py.File(content, "w") as data:
@@ -97,7 +103,8 @@ def dataset(**observations):
     [
         (lambda: b"1" * 5 * limits.MEGABYTE, "at most 4 MB"),
         (lambda: gzip.compress(b"1" * 5 * limits.MEGABYTE), "at most 4 MB"),
-        (lambda: exports.zipped({"a": b"1" * 5 * limits.MEGABYTE}), "more than 4 MB"),
+        (lambda: exports.zipped({"a": b"1" * 5 * limits.MEGABYTE}), "at most 4 MB"),
+        (lambda: exports.zipped({name: packed_arrays(3) for name in "ab"}), "at most 4 MB"),
         (lambda: exports.zipped({str(n): b"" for n in range(limits.FILES + 1)}), "2,000 files"),
         (lambda: b"1\n" * (limits.ROWS + 1), "2,000,000 rows"),
         (lambda: b"[" * 100_000, "nested too deeply"),
@@ -109,6 +116,13 @@ def test_past_a_limit_the_file_is_refused(make, message, monkeypatch):
     monkeypatch.setattr(limits, "BYTES", 4 * limits.MEGABYTE)
     with pytest.raises(InputError, match=message):
         load(File("large", make()))
+
+
+def test_an_archive_is_not_counted_on_top_of_what_it_holds(monkeypatch):
+    noise = np.random.default_rng(0).bytes(3 * limits.MEGABYTE)
+    archive = exports.zipped({"log.csv": SAMPLES["plain"][0].content, "photo.jpg": noise})
+    monkeypatch.setattr(limits, "BYTES", 4 * limits.MEGABYTE)
+    assert load(File("x", archive)).episode().steps == len(DIARY)
 
 
 def test_a_dataset_that_hangs_the_hdf5_library_is_refused(monkeypatch):

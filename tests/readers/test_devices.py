@@ -1,6 +1,7 @@
 """Every device's export of one diary gives that diary back; public samples give their known totals."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -170,6 +171,23 @@ def test_overlapping_exports_count_once_but_two_peoples_are_refused():
     other = exports.libreview(DIARY.assign(glucose_mgdl=DIARY.glucose_mgdl + 50))
     with pytest.raises(InputError, match="not one person's"):
         load(*exports.clarity(DIARY), *other)
+
+
+def test_two_peoples_files_of_one_name_are_refused(tmp_path):
+    files = [exports.plain(DIARY.assign(glucose_mgdl=DIARY.glucose_mgdl + shift))[0] for shift in (0, 50)]
+    with pytest.raises(InputError, match=r"log.csv and log.csv \(2\) give different glucose"):
+        load(*files)
+    for person, file in zip(("ann", "bo"), files, strict=True):
+        (tmp_path / person).mkdir()
+        (tmp_path / person / file.name).write_bytes(file.content)
+    with pytest.raises(InputError, match=r"bo.log.csv give different glucose"):
+        load(tmp_path / "ann", tmp_path / "bo")
+
+
+def test_json_as_powershell_saves_it_and_with_text_for_numbers():
+    text = exports.tidepool_json(DIARY)[0].content.decode()
+    text = re.sub(r'("net": )(\d+)', '\\1"\\2"', text)
+    np.testing.assert_allclose(load(File("x", text.encode("utf-16"))).episode().carbs_g, DIARY.carbs_g)
 
 
 def test_a_sensor_in_local_time_lines_up_with_a_pump_in_utc_only_given_the_zone():

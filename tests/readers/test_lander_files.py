@@ -83,6 +83,13 @@ def test_episodes_come_back_exactly(form):
         assert (episode.gravity, episode.enable_wind, episode.wind_power) == (-7.5, True, 5)
 
 
+def test_padding_after_a_stacked_episodes_end_is_dropped():
+    ended = np.arange(STEPS) >= np.r_[2, [STEPS] * 11][:, None]
+    lengths = [STEPS, 4, *[STEPS] * 10]
+    recording = load(npz(obs=OBSERVATIONS, actions=ACTIONS, rewards=REWARDS, dones=ended, lengths=lengths))
+    assert [episode.steps for episode in recording.episodes] == [3, 4, *[STEPS] * 10]
+
+
 def test_a_guessed_gravity_is_said_to_be_one():
     assert "do not say" in load(hdf5()).receipt.facts["Gravity"]
 

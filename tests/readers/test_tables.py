@@ -25,6 +25,10 @@ def dated(spelling):
     return DIARY.assign(time=DIARY.time.dt.strftime(spelling))
 
 
+def typed(table=DIARY, **units):
+    return table.assign(**{name: table[name].astype(str) + unit for name, unit in units.items()})
+
+
 def workbook(table):
     content = io.BytesIO()
     table.to_excel(content, index=False, startrow=2, startcol=1)
@@ -49,6 +53,19 @@ SAVED = {
     "offset": dated("%Y-%m-%dT%H:%M:%S+02:00"),
     "date apart": dated("%H:%M").assign(date=DIARY.time.dt.date),
     "serial days": DIARY.assign(time=(DIARY.time - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)),
+    "Excel's Unicode text": DIARY.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "Windows-1252": DIARY.assign(Gerät="café").to_csv(index=False).encode("cp1252"),
+    "units in cells": typed(glucose_mgdl=" mg/dL", bolus_u="u", basal_u_per_h="\u00a0IU/hr", carbs_g=" g"),
+    "other unit in cells": typed(
+        DIARY.assign(glucose_mgdl=DIARY.glucose_mgdl / 18.016), glucose_mgdl=" mmol/l"
+    ),
+    "full-width digits": CLEAN.replace("3.5", "\uff13\uff0e\uff15"),
+    "header in words": DIARY.set_axis(
+        ["Date", "Glucose (mg/dL)", "Bolus (units)", "Basal rate (U/h)", "Carbohydrates (grams)"], axis=1
+    ),
+    "template with both units": DIARY.assign(glucose_mgdl=np.nan, glucose_mmol=DIARY.glucose_mgdl / 18.016),
+    "note of two lines": DIARY.assign(note="rice, 2 eggs\nand tea"),
+    "total and average": f"{CLEAN}Total,,7,18,120\nAverage,140,,,\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "xlsx": workbook(DIARY),
 }
@@ -60,6 +77,13 @@ def test_item_t_is_row_t_however_the_table_was_saved(way):
     np.testing.assert_array_equal(episode.times, DIARY.time)
     columns = [episode.sensor_mgdl, episode.bolus_u, episode.basal_u_per_h, episode.carbs_g]
     np.testing.assert_allclose(np.column_stack(columns), DIARY.iloc[:, 1:])
+
+
+def test_a_meal_on_a_row_of_its_own_counts_and_hides_no_basal():
+    recording = read(CLEAN + "2025-05-12 06:10:00,,2,,\n2025-05-12 06:10:00,,,,20\n")
+    episode = recording.episode()
+    assert (episode.bolus_u[2], episode.carbs_g[2], episode.basal_u_per_h[2]) == (2, 20, 0.9)
+    assert recording.receipt.left_out == ()
 
 
 def test_date_order_comes_from_days_in_a_row_or_is_asked_for():
@@ -113,7 +137,9 @@ def test_an_unknown_table_asks_for_its_columns():
     answer = {question.value.name: Columns("When", glucose_mgdl="Sugar", bolus_u="Shot")}
     np.testing.assert_array_equal(read(table, columns=answer).episode().bolus_u, DIARY.bolus_u)
     with pytest.raises(UnknownTable):
-        read(DIARY.rename(columns={"bolus_u": "Bolus (units)"}))
+        read(DIARY.rename(columns={"bolus_u": "Insulin"}))
+    with pytest.raises(UnknownTable):
+        read(DIARY.rename(columns={"glucose_mgdl": "Glucose"}))
 
 
 def simulated(insulin):
@@ -138,7 +164,13 @@ def test_simglucose_doses_split_into_basal_and_bolus_without_loss():
     [
         ("", "log.csv: is empty"),
         ("Dear doctor,\nall is well.", "not a table or an export"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"\xd0\xcf\x11\xe0\0\0", "save it as CSV or xlsx"),
+        (CLEAN.replace("\n2025-05-12 06:15", ',"jam\n2025-05-12 06:15'), "line 4: .* left open"),
+        (dated("%Y-%m-%d"), 'line 2: "2025-05-12" is not a date with a time of day'),
+        (DIARY.assign(time=45789 + DIARY.index // 200), 'line 2: "45789" is not a date with a time of day'),
+        (typed(bolus_u=" g"), 'line 2: "0.0 g" under bolus_u is not a number in U'),
+        (typed(basal_u_per_h=" U"), "under basal_u_per_h is not a number in U/h"),
+        (typed(glucose_mgdl=" U"), "under glucose_mgdl is not a glucose value"),
         (DIARY[:0], "no rows"),
         (DIARY.assign(bolus_u=-DIARY.bolus_u.abs()), 'line 92: "-3.5" under bolus_u is negative'),
         (CLEAN.replace("06:10:00", "six ten"), 'line 4: "2025-05-12 six ten" is not a date'),
@@ -150,7 +182,7 @@ def test_simglucose_doses_split_into_basal_and_bolus_without_loss():
         (simulated([0.02] * 5).drop(index=2), "line 4: .* is not 3 minutes after"),
         (simulated([0.02] * 5).drop(columns="insulin"), "no column insulin"),
     ],
-    ids=range(13),
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_bad_input_is_named_with_its_place_and_cause(content, message):
     with pytest.raises(InputError, match=message):

@@ -17,7 +17,7 @@ from otherwise.engine.readers.glucose.screening import DAMAGED_SHARE, screen
 
 PUMP = (Kind.RATE, Kind.TEMP, Kind.TEMP_FACTOR, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
 NIGHT = 12 * HOUR  # a log may be silent for this long before its first entry and after its last
-NEVER = (np.inf, -np.inf)
+ALWAYS, NEVER = (-np.inf, np.inf), (np.inf, -np.inf)
 
 
 def assemble(logs: Sequence[Log], name: str) -> Recording:
@@ -28,7 +28,8 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
     entries = _joined(logs, name)
     moments, clock = time_line(entries, timeline)
     entries, screened_out = screen(entries.assign(moment=moments))
-    of = {kind: entries[entries["kind"] == kind] for kind in Kind}
+    numeric = entries[["moment", "value", "minutes"]]
+    of = {kind: numeric[entries["kind"].to_numpy() == kind] for kind in Kind}
     readings = of[Kind.GLUCOSE].dropna(subset="value")
     if readings.empty:
         raise InputError(f"{name}: no glucose reading is in the range that a sensor can give.")
@@ -40,21 +41,18 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
     logged = _logged_span(treatments["moment"].to_numpy(), edges) if timeline else None
     basal = delivered(entries, timeline, logged or (first, first), clock)
     on_pens = not basal.known_hours and pump.empty and of[Kind.LONG_ACTING]["value"].any()
-    pulses = grid.amounts(of[Kind.BASAL_PULSE], edges, (-np.inf, np.inf)) * 60 / step_min
+    pulses = grid.amounts(of[Kind.BASAL_PULSE], edges, ALWAYS) * 60 / step_min
     # A pump's own records show when the log starts and stops; a pen's do not.
-    bounds = logged or (_pump_span(treatments, basal) if len(pump) else (-np.inf, np.inf))
+    bounds = logged or (_pump_span(treatments, basal) if len(pump) else ALWAYS)
+    margin = DAY if len(pump) else NIGHT
     episode = GlucoseEpisode(
         name=name,
         step_min=step_min,
         times=clock.show(edges[:-1]),
         sensor_mgdl=grid.readings(readings, edges),
         basal_u_per_h=np.zeros(len(pulses)) if on_pens else basal.mean_u_per_h(edges) + pulses,
-        bolus_u=grid.amounts(
-            of[Kind.BOLUS], edges, _span(of[Kind.BOLUS], DAY if len(pump) else NIGHT, bounds)
-        ),
-        carbs_g=grid.amounts(
-            of[Kind.CARBS], edges, _span(of[Kind.CARBS], DAY if len(pump) else NIGHT, bounds)
-        ),
+        bolus_u=grid.amounts(of[Kind.BOLUS], edges, _span(of[Kind.BOLUS], margin, bounds)),
+        carbs_g=grid.amounts(of[Kind.CARBS], edges, _span(of[Kind.CARBS], margin, bounds)),
         long_acting_u=_long_acting(of[Kind.LONG_ACTING], edges, on_pens),
         weight_kg=next((log.weight_kg for log in logs if log.weight_kg), None),
         pump_sensitivity_mgdl_per_u=_sensitivity(of[Kind.SENSITIVITY], timeline, first, last),
@@ -135,7 +133,7 @@ def _span(entries: pd.DataFrame, margin: float, bounds: tuple[float, float]) -> 
 def _long_acting(doses: pd.DataFrame, edges: Array, on_pens: bool) -> Array | None:
     if doses.empty:
         return None
-    return grid.amounts(doses, edges, _span(doses, DAY if on_pens else np.inf, (-np.inf, np.inf)))
+    return grid.amounts(doses, edges, _span(doses, DAY if on_pens else np.inf, ALWAYS))
 
 
 def _sensitivity(

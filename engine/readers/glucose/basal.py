@@ -50,7 +50,7 @@ def delivered(
 ) -> Basal:
     """`scheduled` is the span in which no temp can be missing from the log, so that the schedule applies."""
     rates, temps, stops, vague = (
-        _spans(entries[entries["kind"].isin(kinds)])
+        _spans(entries, *kinds)
         for kinds in ([Kind.RATE], [Kind.TEMP, Kind.TEMP_FACTOR], [Kind.SUSPENDED], [Kind.BASAL_OF_DAY])
     )
     minutes = np.arange(scheduled[0] // 60 + 1, scheduled[1] / 60) * 60 if timeline else np.empty(0)
@@ -68,17 +68,18 @@ def delivered(
     return Basal(edges, rate)
 
 
-def _spans(entries: pd.DataFrame) -> pd.DataFrame:
+def _spans(entries: pd.DataFrame, *kinds: Kind) -> dict[str, Array]:
     """An entry ends after its minutes or at the next. At one moment the longer wins, then the later."""
-    spans = entries.sort_values(["moment", "minutes"], kind="stable")
-    following = spans["moment"].shift(-1)
-    held = following.where(following - spans["moment"] <= LONGEST_HOLD, spans["moment"])
-    return spans.assign(
-        end=np.fmin(spans["moment"] + spans["minutes"] * 60, following).where(spans["minutes"].notna(), held)
-    )
+    own = np.flatnonzero(np.isin(entries["kind"], kinds))
+    own = own[np.lexsort([entries[column].to_numpy()[own] for column in ("minutes", "moment")])]
+    spans = {column: entries[column].to_numpy()[own] for column in ("moment", "minutes", "value", "kind")}
+    start, minutes = spans["moment"], spans["minutes"]
+    following = np.r_[start, np.nan][1:]
+    held = np.where(following - start <= LONGEST_HOLD, following, start)
+    return spans | {"end": np.where(np.isnan(minutes), held, np.fmin(start + minutes * 60, following))}
 
 
-def _at(moments: Array, spans: pd.DataFrame, column: str = "value") -> Array:
+def _at(moments: Array, spans: dict[str, Array], column: str = "value") -> Array:
     latest = np.searchsorted(spans["moment"], moments, "right")
     ends, values = np.r_[-np.inf, spans["end"]], np.r_[np.nan, spans[column]]
     return np.where(moments < ends[latest], values[latest], np.nan)

@@ -5,8 +5,9 @@ import pandas as pd
 
 from otherwise.engine.readers.glucose.log import NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.glucose.schedule import sensitivity_mgdl_per_u
+from otherwise.engine.readers.numbers import to_numbers
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.table import Table, find_table, to_numbers
+from otherwise.engine.readers.table import Table, find_table
 
 SENSOR, DELIVERED, SENSITIVITY = "sensorglucose.*", "bolusvolumedelivered.*", "bwzinsulinsensitivity.*"
 PULSE = "micro_bolus|auto_basal"
@@ -71,12 +72,12 @@ def _meals(log: Log, table: Table, times: pd.DataFrame) -> None:
     exchanges = table.numbers("bwzcarbinputex.*") > 0  # the size of an exchange is not in the file
     log.add(Kind.CARBS, table, times, pd.Series(np.nan, exchanges.index[exchanges]))
     markers = table.words("eventmarker")
-    for label, pattern in {"meal": r"^meal: ?([\d.,]+) ?g", "insulin": r"^insulin: ?([\d.,]+)"}.items():
-        amounts = to_numbers(markers[markers != ""].str.extract(pattern)[0].dropna())
-        if label == "meal":
-            log.add(Kind.CARBS, table, times, amounts)
-        else:
-            log.add_injections(table, times, amounts, markers)
+    meals, doses = (
+        to_numbers(markers[markers != ""].str.extract(pattern)[0].dropna())
+        for pattern in (r"^meal: ?([\d.,]+) ?g", r"^insulin: ?([\d.,]+)")
+    )
+    log.add(Kind.CARBS, table, times, meals)
+    log.add_injections(table, times, doses, markers)
 
 
 def _minutes(table: Table, column: str) -> pd.Series:

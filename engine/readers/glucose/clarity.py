@@ -3,8 +3,9 @@
 import pandas as pd
 
 from otherwise.engine.readers.glucose.log import GLUCOSE_UNIT, NOT_THE_SENSOR, Kind, Log
+from otherwise.engine.readers.numbers import to_numbers
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.table import find_table, to_numbers
+from otherwise.engine.readers.table import find_table
 
 TIME = ".{8,}t(hh|tt|uu)(mm|nn)ss"  # as in Timestamp (YYYY-MM-DDThh:mm:ss)
 INSULIN = ".*insul.*"

@@ -52,13 +52,15 @@ def time_line(entries: pd.DataFrame, timeline: Sequence[Profile]) -> tuple[Array
 
 def _without_clock_changes(entries: pd.DataFrame, at: Array) -> tuple[Array, Clock]:
     """Local times show summer time only in the sensor's rhythm: an hour that comes twice, or not at all."""
-    series = [entries["where"], entries["kind"]]
-    steps = pd.Series(at).groupby(series).diff()
-    hour = at // HOUR * HOUR
     when = entries["at"].dt
     early = (
         (entries["kind"] == Kind.GLUCOSE) & (when.hour <= 3) & (when.minute <= 15) & (when.day_of_week == 6)
     )
+    if not early.any():
+        return at, Clock(pd.Series([0.0], [0.0]), "the device's own")
+    series = [entries["where"], entries["kind"]]
+    steps = pd.Series(at).groupby(series).diff()
+    hour = at // HOUR * HOUR
     back = early & when.month.isin(AUTUMN_MONTHS) & steps.between(-HOUR, -HOUR + 16 * 60)
     forward = (
         early & (when.hour >= 2) & when.month.isin(SPRING_MONTHS) & steps.between(HOUR + 1, HOUR + 16 * 60)

@@ -25,15 +25,15 @@ def readings(entries: pd.DataFrame, edges: Array) -> Array:
 def amounts(entries: pd.DataFrame, edges: Array, known: tuple[float, float]) -> Array:
     """What falls in each step. NaN outside the `known` span, and where an entry's amount is unknown."""
     steps = len(edges) - 1
-    extended = (entries["minutes"] >= 1) & entries["value"].notna()
-    at_once, spread = entries[~extended], entries[extended]
-    step = np.searchsorted(edges, at_once["moment"], "right")
-    total = np.bincount(step, at_once["value"], steps + 2)[1:-1].astype(float)
-    if len(spread):
-        seconds = spread["minutes"] * 60
-        moments = np.r_[spread["moment"], spread["moment"] + seconds]
+    start, amount, minutes = (entries[column].to_numpy() for column in ("moment", "value", "minutes"))
+    spread = (minutes >= 1) & ~np.isnan(amount)
+    step = np.searchsorted(edges, start[~spread], "right")
+    total = np.bincount(step, amount[~spread], steps + 2)[1:-1].astype(float)
+    if spread.any():
+        seconds = minutes[spread] * 60
+        moments = np.r_[start[spread], start[spread] + seconds]
         order = np.argsort(moments)
-        rate = np.cumsum(np.r_[spread["value"] / seconds, -spread["value"] / seconds][order])
+        rate = np.cumsum(np.r_[amount[spread] / seconds, -amount[spread] / seconds][order])
         given = np.r_[0, np.cumsum(rate[:-1] * np.diff(moments[order]))]
         total += np.diff(np.interp(edges, moments[order], given)).round(6).clip(0)
     return np.where((edges[1:] > known[0]) & (edges[:-1] <= known[1]), total, np.nan)

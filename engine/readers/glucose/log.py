@@ -9,9 +9,11 @@ import pandas as pd
 from otherwise.engine.episode import MGDL_PER_MMOL
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.glucose.schedule import Profile, Switch
-from otherwise.engine.readers.table import BLANK, Table, to_numbers
+from otherwise.engine.readers.numbers import BLANK, split_units, to_numbers
+from otherwise.engine.readers.table import Table
 
 LOW_MGDL, HIGH_MGDL = 40.0, 400.0
+TO_MGDL = {"mg/dL": 1.0, "mmol/L": MGDL_PER_MMOL}
 NOT_THE_SENSOR = "not a regular reading of the sensor"
 LOW = r"lo|low|<.*|niedrig|tief|bas|basse|baj[oa]|bass[oa]|baix[oa]|laag|l.g|lavt?|matala|niski"
 HIGH = r"hi|high|>.*|hoch|haute?|.lev.e?|alt[oa]|hoog|h.g|h.[jy]t?|korkea|wysoki"
@@ -78,23 +80,29 @@ class Log:
     def add_glucose(
         self, table: Table, times: pd.DataFrame, column: str | int, mmol: bool | None = None
     ) -> None:
-        """The column's readings. Unless told, the unit is the one in its name."""
+        """The column's readings. Unless a cell or `mmol` says, the unit is the one in the column's name."""
         mmol = "mmol" in table.title(column).lower() if mmol is None else mmol
+        unit = "mmol/L" if mmol else "mg/dL"
         text = table.words(column)
-        mgdl = to_numbers(text) * (MGDL_PER_MMOL if mmol else 1)
-        if mgdl.count() and not 25 < mgdl.median() < 700 and mgdl.nunique() > 2:
+        numbers = to_numbers(text)
+        mgdl = numbers * TO_MGDL[unit]
+        if numbers.nunique() > 2 and not 25 < mgdl.median() < 700:
             raise InputError(
                 f"{table.name}: the values under {table.title(column)} are around "
-                f"{to_numbers(text).median():.3g}, which is not glucose in {'mmol/L' if mmol else 'mg/dL'}."
+                f"{numbers.median():.3g}, which is not glucose in {unit}."
             )
+        if numbers.count():
+            self.units.add(unit)
         # Glooko, and studies made from it, write 0.1 mmol/L for Low and 111.1 for High.
-        low = text.str.fullmatch(LOW) | mgdl.between(1, 2)
-        high = text.str.fullmatch(HIGH) | mgdl.between(2000, 2002)
+        low, high = mgdl.between(1, 2), mgdl.between(2000, 2002)
+        if (odd := numbers.isna() & ~text.str.fullmatch(BLANK)).any():
+            low, high = low | text.str.fullmatch(LOW), high | text.str.fullmatch(HIGH)
+            amounts, units = split_units(text[odd])
+            mgdl = mgdl.fillna(amounts * units.map(TO_MGDL).astype(float))
+            table.refuse(odd & mgdl.isna() & ~low & ~high, column, "is not a glucose value")
+            self.units |= set(units.dropna())
         mgdl = mgdl.mask(low, LOW_MGDL).mask(high, HIGH_MGDL)
         self.off_scale += int((low | high).sum())
-        table.refuse(mgdl.isna() & ~text.str.fullmatch(BLANK), column, "is not a glucose value")
-        if mgdl.count():
-            self.units.add("mmol/L" if mmol else "mg/dL")
         self.add(Kind.GLUCOSE, table, times, mgdl if self.step_min else mgdl.dropna())
 
     def add_injections(self, table: Table, times: pd.DataFrame, units: pd.Series, insulin: pd.Series) -> None:

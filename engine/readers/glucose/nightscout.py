@@ -12,9 +12,10 @@ import pandas as pd
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.glucose.log import LONG_ACTING, NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.glucose.schedule import Profile, Switch, sensitivity_mgdl_per_u
+from otherwise.engine.readers.numbers import to_numbers
 from otherwise.engine.readers.records import Record, Records, parse_json
 from otherwise.engine.readers.sheet import TOP_ROWS, Sheet, key
-from otherwise.engine.readers.table import Table, find_table, to_numbers
+from otherwise.engine.readers.table import Table, find_table
 
 FORMAT = "Nightscout"
 ENTRY = ("date", "dateString", "sgv", "type", "utcOffset", "isValid")
@@ -23,6 +24,7 @@ TREATMENT = (
     *("enteredBy", "utcOffset", "isValid", "isBasalInsulin", "insulinInjections"),
 )
 HEADLESS = ("dateString", "milliseconds", "sgv", "direction", "device")
+EXPORTED_ENTRY = ("date", "time", "glucose(mgdl|mmoll)", "type", "trend")
 LOOPS = r"loop|openaps|iaps|trio|freeaps|androidaps|aaps"
 LOWEST_READING = 13  # smaller values are the sensor's error codes
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError, IndexError, OverflowError)
@@ -39,9 +41,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     for section in sheet.sections("#"):
         if (table := find_table(section, "sgv", "date|datestring")) is not None:
             _entries(log, table, day_first)
-        elif (
-            table := find_table(section, "date", "time", "glucose(mgdl|mmoll)", "type", "trend")
-        ) is not None:
+        elif (table := find_table(section, *EXPORTED_ENTRY)) is not None:
             table = _sensor_rows(log, table)
             log.add_glucose(table, table.times("date", "time", day_first=day_first), "glucose.+")
         elif (table := find_table(section, "eventtype", "createdat|date", "insulinu?|carbsg?")) is not None:
@@ -128,9 +128,8 @@ def _treatments(log: Log, table: Table, day_first: bool | None) -> None:
     event, minutes = table.words("eventtype"), table.numbers("duration")
     insulin, carbs = table.numbers("insulinu?"), table.numbers("carbsg?")
     combo = event == "combo bolus"
-    long = (table.words("isbasalinsulin") == "true") | table.words("insulininjections").str.contains(
-        LONG_ACTING
-    )
+    long = table.words("insulininjections").str.contains(LONG_ACTING)
+    long |= table.words("isbasalinsulin") == "true"
     log.add(Kind.LONG_ACTING, table, times, insulin[long & (insulin > 0)])
     log.add(Kind.BOLUS, table, times, insulin[~long & (insulin > 0)], minutes.where((minutes >= 30) & ~combo))
     log.add(Kind.BOLUS, table, times, (table.numbers("relative") * minutes / 60)[combo].dropna(), minutes)
@@ -199,5 +198,5 @@ def _within(value: Any, most: float) -> float:
     return float(value) if 0 <= float(value) <= most else np.nan
 
 
-def _seconds(moment: str | int) -> float:
-    return moment / 1000 if isinstance(moment, int) else pd.Timestamp(moment).timestamp()
+def _seconds(moment: str | float) -> float:
+    return moment / 1000 if isinstance(moment, int | float) else pd.Timestamp(moment).timestamp()

@@ -1,5 +1,6 @@
 """The plain logged table, and any other table once the user has said which column is which."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,36 @@ import pandas as pd
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.glucose.log import Kind, Log
-from otherwise.engine.readers.sheet import Sheet, key
+from otherwise.engine.readers.glucose.rows import log_of_rows, on_grid
+from otherwise.engine.readers.numbers import UNITS
+from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table, table_under
 
-LONGEST_STEP_MIN = 15
+# The keys under which each field of `Columns` is known without asking.
+KEYS = {
+    "time": "time|timestamp|datetime",
+    "glucose_mgdl": "glucosemgdl",
+    "glucose_mmol": "glucosemmoll?",
+    "bolus_u": f"bolus{UNITS['U']}",
+    "basal_u_per_h": f"basal(rate)?{UNITS['U/h']}",
+    "long_acting_u": f"longacting{UNITS['U']}",
+    "carbs_g": f"carb(ohydrate)?s?{UNITS['g']}",
+}
+# A column that looks like one of these under another name must be asked about, not dropped.
+LOOKS_LIKE = {
+    ("glucose_mgdl", "glucose_mmol"): "gl[uy][ck]|cgm|sgv",
+    ("bolus_u",): "bolus|^insulin",
+    ("basal_u_per_h",): "basal",
+    ("long_acting_u",): "longacting",
+    ("carbs_g",): "carb|^cho",
+}
+AMOUNTS = {
+    "bolus_u": (Kind.BOLUS, "U"),
+    "basal_u_per_h": (Kind.RATE, "U/h"),
+    "long_acting_u": (Kind.LONG_ACTING, "U"),
+    "carbs_g": (Kind.CARBS, "g"),
+}
+WITH_DATE = r"\d[-/. ]\w+[-/. ]+\d"
 PREVIEW_ROWS = 5
 
 
@@ -37,21 +64,21 @@ class UnknownTable(InputError):
 
 
 def read(sheet: Sheet, day_first: bool | None) -> Log | None:
-    table = find_table(sheet, "time|timestamp|datetime", "glucosemgdl|glucosemmoll?|bolusu|basaluperh")
+    measured = "|".join(KEYS[name] for name in ("glucose_mgdl", "glucose_mmol", "bolus_u", "basal_u_per_h"))
+    table = find_table(sheet, f"{KEYS['time']}|date", measured)
     if table is None:
         return None
-    names = {"time": "timestamp|datetime", "glucose_mmol": "glucosemmoll?"}
-    places = {
-        name: table.position(f"{key(name)}|{names.get(name, key(name))}") for name in Columns.__annotations__
-    }
-    # A column that looks like insulin or carbs under another name must be asked about, not dropped.
+    places = {name: place for name, keys in KEYS.items() if (place := table.position(keys)) is not None}
     others = [name for place, name in enumerate(table.keys) if place not in places.values()]
-    for name, word in {"bolus_u": "bolus|^insulin", "basal_u_per_h": "basal", "carbs_g": "carb|^cho"}.items():
-        if places[name] is None and pd.Series(others, dtype="str").str.contains(word).any():
+    for names, words in LOOKS_LIKE.items():
+        if places.keys().isdisjoint(names) and any(re.search(words, other) for other in others):
             return None
-    table.require([name for name in places if table.has(key(name))])
-    if table.has("date") and not table.text("time").str.contains(r"\d[-/. ]\w+[-/. ]+\d").any():
-        places |= {"time": table.position("date"), "time_of_day": places["time"]}
+    table.require([table.title(place) for place in places.values()])
+    if (date := table.position("date")) is not None:
+        if "time" not in places:
+            places["time"] = date
+        elif not table.text(places["time"]).str.contains(WITH_DATE).any():
+            places |= {"time": date, "time_of_day": places["time"]}
     return _read("Plain table", table, places, day_first)
 
 
@@ -61,7 +88,7 @@ def read_chosen(sheet: Sheet, columns: Columns, day_first: bool | None) -> Log:
     if missing := [title for title in chosen.values() if title not in table.header]:
         raise InputError(f"{sheet.name}: the header has no column {missing[0]}.")
     places = {name: table.header.index(title) for name, title in chosen.items()}
-    return _read("Table with chosen columns", table, dict.fromkeys(vars(columns)) | places, day_first)
+    return _read("Table with chosen columns", table, places, day_first)
 
 
 def unknown(sheet: Sheet) -> InputError:
@@ -81,62 +108,20 @@ def unknown(sheet: Sheet) -> InputError:
     )
 
 
-def log_of_rows(
-    format: str, table: Table, times: pd.DataFrame, values: dict[Kind, pd.Series], step_min: int | None
-) -> Log:
-    """Rows that each hold a step's insulin and carbs."""
-    log = Log(format, step_min=step_min)
-    for kind, numbers in values.items():
-        if not numbers.count():
-            continue
-        if kind == Kind.RATE and step_min:
-            log.add(kind, table, times, numbers, minutes=step_min)
-        elif kind == Kind.RATE:
-            log.add(kind, table, times, numbers[numbers.notna() | (times["at"] == times["at"].max())])
-        else:
-            # Where nothing is mostly written as 0, a blank is unknown. Elsewhere a blank is nothing.
-            writes_zeros = (numbers == 0).sum() > numbers.isna().sum()
-            log.add(kind, table, times, numbers if writes_zeros else numbers.fillna(0))
-    return log
-
-
-def on_grid(times: pd.DataFrame) -> tuple[pd.DataFrame, int | None]:
-    """The times without their jitter and the step, if the rows are a grid, perhaps with holes."""
-    first = times["at"].min()
-    minutes = (times["at"] - first).dt.total_seconds() / 60
-    gaps = np.diff(np.unique(minutes))
-    step = round(np.median(gaps)) if len(gaps) else 5
-    if not 1 <= step <= LONGEST_STEP_MIN:
-        return times, None
-    snapped = (minutes / step).round() * step
-    if (snapped - minutes).abs().max() > step / 4 or (step < 3 and np.ptp(gaps) > 0):
-        return times, None
-    return times.assign(at=first + (snapped * 60).astype("m8[s]")), step
-
-
-def amounts(table: Table, column: str | int) -> pd.Series:
-    numbers = table.numbers(column)
-    table.refuse(numbers < 0, column, "is negative")
-    return numbers
-
-
-def _read(format: str, table: Table, places: dict[str, int | None], day_first: bool | None) -> Log:
-    used = {name: place for name, place in places.items() if place is not None}
-    table = table[pd.concat([table.text(place) != "" for place in used.values()], axis=1).any(axis=1)]
+def _read(format: str, table: Table, places: dict[str, int], day_first: bool | None) -> Log:
+    filled = pd.DataFrame({name: table.text(place) != "" for name, place in places.items()})
+    table = table[filled.any(axis=1)]
     table.require([])
-    when = [used[name] for name in ("time", "time_of_day") if name in used]
+    when = [places[name] for name in ("time", "time_of_day") if name in places]
     times, step_min = on_grid(table.times(*when, day_first=day_first))
-    kinds = {
-        "bolus_u": Kind.BOLUS,
-        "basal_u_per_h": Kind.RATE,
-        "long_acting_u": Kind.LONG_ACTING,
-        "carbs_g": Kind.CARBS,
+    values = {
+        kind: table.amounts(places[name], unit) for name, (kind, unit) in AMOUNTS.items() if name in places
     }
-    values = {kind: amounts(table, used[name]) for name, kind in kinds.items() if name in used}
     log = log_of_rows(format, table, times, values, step_min)
-    if unit := next((name for name in ("glucose_mgdl", "glucose_mmol") if name in used), None):
-        table.refuse(table.text(used[unit]).str.match(r"-\d"), used[unit], "is negative")
-        log.add_glucose(table, times, used[unit], mmol=unit == "glucose_mmol")
+    if offered := [name for name in ("glucose_mgdl", "glucose_mmol") if name in places]:
+        name = max(offered, key=lambda name: filled[name].sum())  # a template may have both
+        table.refuse(table.text(places[name]).str.match(r"-\d"), places[name], "is negative")
+        log.add_glucose(table, times, places[name], mmol=name == "glucose_mmol")
     return log
 
 

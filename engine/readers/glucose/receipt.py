@@ -28,6 +28,8 @@ def facts(episode: GlucoseEpisode) -> dict[str, str]:
 
 def runs(left_out: pd.DataFrame) -> tuple[tuple[str, str], ...]:
     """(place, reason) for each run of neighbouring rows. A row's first reason is the one that is told."""
+    if left_out.empty:
+        return ()
     rows = left_out.drop_duplicates(["where", "line"]).sort_values(["where", "line"], ignore_index=True)
     same = rows[["where", "reason"]].eq(rows[["where", "reason"]].shift()).all(axis=1)
     starts = ~same | (rows["line"].diff() != 1)

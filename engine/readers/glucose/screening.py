@@ -28,15 +28,16 @@ def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The entries that count, in order, with `impossible` marked; and the rows left out, with reasons."""
     entries = entries.sort_values("moment", kind="stable", ignore_index=True)
     kind, value = entries["kind"], entries["value"]
-    reason = pd.Series("", entries.index)
+    reason = np.full(len(entries), "", object)
+    kinds, values = kind.to_numpy(), value.to_numpy()
     for which, (least, most, unit) in POSSIBLE.items():
-        outside = (kind == which) & ((value < least) | (value > most))
+        outside = (kinds == which) & ((values < least) | (values > most))
         reason[outside] = f"outside {least} to {most:,} {unit}, which no device can produce; taken as unknown"
-    rates = value[kind == Kind.RATE]
-    if (reason[rates.index] != "").mean() > DAMAGED_SHARE:
+    rate = kinds == Kind.RATE
+    if np.count_nonzero(reason[rate] != "") > DAMAGED_SHARE * rate.sum():
         # Where many rates are a thousand times too large, the smallest of those pass for possible ones.
-        usual = rates[(reason[rates.index] == "") & (rates > 0)].median()
-        reason[(kind == Kind.RATE) & (reason == "") & (value > 5 * usual)] = (
+        passed = rate & (reason == "")
+        reason[passed & (values > 5 * value[passed & (values > 0)].median())] = (
             "far above the usual rate, in a damaged column; taken as unknown"
         )
     endless = (entries["minutes"] < 0) | (entries["minutes"] > LONGEST_MINUTES)
@@ -46,12 +47,14 @@ def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     reading = (kind == Kind.GLUCOSE) & entries["value"].notna()
     _refuse_two_people(entries[reading])
 
+    amount, blank = kind.isin(AMOUNTS), value.isna()
     repeat = entries.duplicated(["kind", "moment", "value", "minutes", "tag"])
     repeat |= entries[reading].duplicated("moment").reindex(entries.index, fill_value=False)
-    beside_amount = entries["value"].notna().groupby([kind, entries["moment"]]).transform("any")
-    repeat |= kind.isin(AMOUNTS) & value.isna() & beside_amount
-    reason[kind.isin(AMOUNTS) & value.isna()] = "no amount that can be used; taken as unknown"
-    reason[repeat & ~impossible & (kind != Kind.SENSITIVITY)] = "repeats another row's time"
+    # A meal may have a row of its own beside a reading's: its empty cells say nothing.
+    repeat |= (amount | rate) & blank & (~blank).groupby([kind, entries["moment"]]).transform("any")
+    reason[amount & blank & ~repeat] = "no amount that can be used; taken as unknown"
+    something = value.notna() & ~(amount & (value == 0)) & (kind != Kind.SENSITIVITY)
+    reason[repeat & something & ~impossible] = "repeats another row's time"
     left_out = entries[["where", "line"]].assign(reason=reason)[reason != ""]
     return entries.assign(impossible=impossible)[~repeat], left_out
 

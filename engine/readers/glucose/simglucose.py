@@ -21,8 +21,9 @@ def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
     table.require(["Time", "BG", "CGM", "CHO", "insulin"])
     times = table.times("time", day_first=day_first)
     step_min = _step_min(table, times["at"])
-    true, sensor = (_amounts(table, column, len(table)) for column in ("bg", "cgm"))
-    carbs, insulin = (_amounts(table, column, len(table) - 1) for column in ("cho", "insulin"))
+    true, sensor = (_amounts(table, column, "mg/dL", len(table)) for column in ("bg", "cgm"))
+    carbs = _amounts(table, "cho", "g/min", len(table) - 1)
+    insulin = _amounts(table, "insulin", "U/min", len(table) - 1)
     basal = _basal_u_per_min(insulin, step_min)
     episode = GlucoseEpisode(
         name=sheet.name,
@@ -54,10 +55,9 @@ def _step_min(table: Table, at: pd.Series) -> int:
     return int(step)
 
 
-def _amounts(table: Table, column: str, needed_rows: int) -> Array:
-    numbers = table.numbers(column)
+def _amounts(table: Table, column: str, unit: str, needed_rows: int) -> Array:
+    numbers = table.amounts(column, unit)
     table.refuse(numbers.iloc[:needed_rows].isna(), column, "is not a number")
-    table.refuse(numbers < 0, column, "is negative")
     return numbers.to_numpy(copy=True)
 
 

@@ -16,15 +16,15 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     if table.has("bgts"):
         log.add_glucose(table, times, "value", mmol=True)
     elif table.has("bolusts"):
-        log.add(Kind.BOLUS, table, times, table.numbers("bolusdose"))
+        log.add(Kind.BOLUS, table, times, table.numbers("bolusdose", "U"))
     elif table.has("mealts"):
         log.add(Kind.CARBS, table, times, table.numbers("carbsg"), tag=table.words("mealtag"))
     else:
         table.require(["basal_dose", "insulin_kind"])
-        doses, kind = table.numbers("basaldose"), table.words("insulinkind")
+        kind = table.words("insulinkind")
         table.refuse(
             ~kind.isin(["r", "l"]), "insulinkind", "is neither R (a pump's rate) nor L (long-acting)"
         )
-        log.add(Kind.RATE, table, times, doses[kind == "r"])
-        log.add(Kind.LONG_ACTING, table, times, doses[kind == "l"])
+        log.add(Kind.RATE, table, times, table[kind == "r"].numbers("basaldose", "U/h"))
+        log.add(Kind.LONG_ACTING, table, times, table[kind == "l"].numbers("basaldose", "U"))
     return log

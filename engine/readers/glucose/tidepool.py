@@ -1,27 +1,20 @@
 """Tidepool's records, as JSON, one wide CSV or a workbook with a sheet a type."""
 
+import re
+
 import pandas as pd
 
 from otherwise.engine.readers.glucose.log import NOT_THE_SENSOR, Kind, Log
 from otherwise.engine.readers.glucose.schedule import sensitivity_mgdl_per_u
+from otherwise.engine.readers.numbers import to_numbers
 from otherwise.engine.readers.records import Records
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.table import Table, find_table, to_numbers
+from otherwise.engine.readers.table import Table, find_table
 
 TYPE, TIME, DURATION = "type|tidepool.*type", "time|zulutime", "duration(mins)?"
 FIELDS = (
-    *(
-        "type",
-        "time",
-        "timezoneOffset",
-        "units",
-        "value",
-        "normal",
-        "extended",
-        "duration",
-        "rate",
-        "subType",
-    ),
+    *("type", "subType", "time", "timezoneOffset", "units", "value"),
+    *("normal", "extended", "duration", "rate"),
     *("deliveryType", "carbInput", "nutrition", "nutrition.carbohydrate", "insulinSensitivity", "dose"),
     *("insulinSensitivities", "insulinSensitivity.amount", "dose.total", "formulation", "formulation.simple"),
 )
@@ -85,9 +78,9 @@ def _minutes(table: Table) -> pd.Series:
 def _nested(table: Table, columns: str, field: str) -> pd.Series:
     """A number that stands alone in one of the columns, or as `field` in an object written out there."""
     found = pd.Series(float("nan"), table.body.lines)
-    for place in (
-        pd.Series(table.keys).index[pd.Series(table.keys).str.fullmatch(columns)] if len(table) else []
-    ):
-        text = table.text(place)
-        found = found.fillna(to_numbers(text.str.extract(rf"""{field}['"]: ?([\d.]+)""")[0].fillna(text)))
+    for place, name in enumerate(table.keys if len(table) else []):
+        if re.fullmatch(columns, name):
+            text = table.text(place)
+            inner = text.str.extract(rf"""{field}['"]: *['"]?([\d.]+)""")[0]
+            found = found.fillna(to_numbers(inner.fillna(text)))
     return found

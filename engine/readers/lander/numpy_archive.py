@@ -1,10 +1,7 @@
 """NumPy archives of observations, actions and rewards, with episodes end to end or along a first axis."""
 
 import io
-import zipfile
-import zlib
 from itertools import pairwise
-from tokenize import TokenError
 
 import numpy as np
 
@@ -13,7 +10,7 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
 from otherwise.engine.readers.lander import flights
 from otherwise.engine.readers.sheet import key
-from otherwise.engine.readers.sources import File
+from otherwise.engine.readers.sources import DAMAGE, File
 
 NPY = b"\x93NUMPY"
 NAMES = {
@@ -28,16 +25,6 @@ NAMES = {
     "truncations": ("truncations", "timeouts", "truncated"),
     **{name: (key(name),) for name in flights.WORLD},
 }
-DAMAGE = (
-    ValueError,
-    OSError,
-    EOFError,
-    RuntimeError,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-    TokenError,
-)
 
 
 def read(file: File) -> Recording:
@@ -53,21 +40,22 @@ def read(file: File) -> Recording:
         raise flights.too_long(file.name)
     if not rewards.size:
         raise flights.no_trajectory(file.name, "has no steps")
-    if observations.ndim == 3 and rewards.ndim > 1 and len(observations) == len(actions) == len(rewards):
-        lengths = [_length(arrays, number, rewards.shape) for number in range(len(rewards))]
+    stacked = observations.ndim == 3 and min(actions.ndim, rewards.ndim) > 1
+    starts = np.arange(len(rewards)) if stacked else _starts(arrays, len(rewards))
+    if len(starts) > limits.EPISODES:
+        raise flights.too_long(file.name)
+    # End to end, each episode's last observation may be kept too.
+    extra = int(not stacked and len(observations) == len(rewards) + len(starts))
+    if not len(actions) == len(rewards) == len(observations) - extra * len(starts):
+        raise InputError(f"{file.name}: observations, actions and rewards differ in length.")
+    if stacked:
+        lengths = _lengths(arrays, *rewards.shape[:2])
         parts = [(observations[n, :end], actions[n, :end], rewards[n, :end]) for n, end in enumerate(lengths)]
-        starts = list(range(len(parts)))
     else:
-        starts = _starts(arrays, len(rewards))
-        last = len(observations) == len(rewards) + len(starts)  # each episode's last observation is kept too
-        if len(actions) != len(rewards) or not (last or len(observations) == len(rewards)):
-            raise InputError(f"{file.name}: observations, actions and rewards differ in length.")
         parts = [
-            (observations[start + n * last : end + n * last], actions[start:end], rewards[start:end])
+            (observations[start + n * extra : end + n * extra], actions[start:end], rewards[start:end])
             for n, (start, end) in enumerate(pairwise([*starts, len(rewards)]))
         ]
-    if len(parts) > limits.EPISODES:
-        raise flights.too_long(file.name)
     episodes = []
     for number, part in enumerate(parts):
         place = f"{file.name}, episode {number}"
@@ -100,11 +88,12 @@ def _arrays(file: File) -> dict[str, np.ndarray]:
 
 def _numbers(arrays: dict[str, np.ndarray], name: str, size: int | None = None) -> np.ndarray | None:
     array = arrays.get(name)
-    usable = array is not None and array.dtype.kind in "biuf" and size in (None, array.size)
-    return array.ravel() if array is not None and usable else None
+    if array is None or array.dtype.kind not in "biuf" or size not in (None, array.size):
+        return None
+    return array.ravel()
 
 
-def _starts(arrays: dict[str, np.ndarray], steps: int) -> list[int]:
+def _starts(arrays: dict[str, np.ndarray], steps: int) -> np.ndarray:
     begins = np.arange(steps) == 0
     for name in ("terminations", "truncations"):
         if (ends := _numbers(arrays, name, steps)) is not None:
@@ -115,21 +104,22 @@ def _starts(arrays: dict[str, np.ndarray], steps: int) -> list[int]:
         begins |= step == 0
     if (lengths := _numbers(arrays, "lengths")) is not None and lengths.sum() == steps:
         begins |= np.isin(np.arange(steps), np.cumsum(lengths))
-    return np.flatnonzero(begins).tolist()
+    return np.flatnonzero(begins)
 
 
-def _length(arrays: dict[str, np.ndarray], number: int, shape: tuple[int, ...]) -> int:
-    """Where an episode in a padded stack ends."""
-    lengths = [shape[1]]
-    if (given := _numbers(arrays, "lengths", shape[0])) is not None and 0 < given[number] <= shape[1]:
-        lengths.append(int(given[number]))
+def _lengths(arrays: dict[str, np.ndarray], episodes: int, padded: int) -> np.ndarray:
+    """Where each episode in a padded stack ends."""
+    lengths = np.full(episodes, padded)
+    if (given := _numbers(arrays, "lengths", episodes)) is not None:
+        lengths = np.where((given > 0) & (given <= padded), given, padded).astype(int)
     for name in ("terminations", "truncations"):
-        if (ends := _numbers(arrays, name, shape[0] * shape[1])) is not None:
-            lengths += (np.flatnonzero(ends.reshape(shape[:2])[number])[:1] + 1).tolist()
-    return min(lengths)
+        if (ends := _numbers(arrays, name, episodes * padded)) is not None:
+            ended = ends.reshape(episodes, padded) != 0
+            lengths = np.minimum(lengths, np.where(ended.any(1), ended.argmax(1) + 1, padded))
+    return lengths
 
 
-def _own(array: np.ndarray, name: str, number: int, starts: list[int], steps: int, place: str) -> object:
+def _own(array: np.ndarray, name: str, number: int, starts: np.ndarray, steps: int, place: str) -> object:
     """An episode's value, from one for all, one an episode, or one a step."""
     if array.size == 1:
         # Only the first reset is seeded when a run has a single seed.
