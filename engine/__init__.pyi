@@ -4,13 +4,14 @@ from .counterfactual.recipe import Recipe as Recipe
 from .counterfactual.training import train as train
 from .errors import InputError as InputError
 from .explanation import Explanation as Explanation
+from .figures.plot import plot as plot
 from .fleet.auditing import audit as audit
 from .preferences.binning import panel_from_episodes as panel_from_episodes
 from .preferences.interventions import ChangeTransitions as ChangeTransitions
 from .preferences.interventions import Misfire as Misfire
 from .preferences.interventions import RemoveAction as RemoveAction
 from .preferences.interventions import ShiftPayoff as ShiftPayoff
-from .preferences.interventions import intervene as intervene
+from .preferences.outcomes import intervene as intervene
 from .preferences.reading import read_panel as read_panel
 from .preferences.recovery import bootstrap as bootstrap
 from .preferences.recovery import recover_preferences as recover_preferences

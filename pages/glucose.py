@@ -67,7 +67,7 @@ def what_if() -> None:
 
 if presenting:
     answer.headline(explanation := explained(), unit)
-    answer.both_arms(explanation, unit, height=440)
+    answer.both_arms(explanation, unit, height=380)
     st.caption(NO_ADVICE)
     st.stop()
 

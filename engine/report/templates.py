@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
+from markupsafe import Markup
 
 from otherwise.engine.clinic.consensus import RANGES
 from otherwise.engine.clinic.tables import percent, range_limits
+from otherwise.engine.figures import svg
 
 FOLDER = Path(__file__).parent
 
@@ -14,6 +16,6 @@ TEMPLATES = Environment(
     loader=FileSystemLoader(FOLDER), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 TEMPLATES.filters["percent"] = percent
-TEMPLATES.globals |= {"RANGES": RANGES, "range_limits": range_limits}
+TEMPLATES.globals |= {"RANGES": RANGES, "range_limits": range_limits, "CHART_CSS": Markup(svg.CSS)}
 
 parts: Any = TEMPLATES.get_template("parts.html").module

@@ -8,9 +8,9 @@ from otherwise.engine.clinic.sides import glucose_episode, has_what_if, sides
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.clinic.windows import is_long
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.glucose import comparison_figure
-from otherwise.engine.figures.glucose_days import profile_figure
-from otherwise.engine.report.svg import to_svg
+from otherwise.engine.figures.glucose.comparison import comparison_figure
+from otherwise.engine.figures.glucose.days import profile_figure
+from otherwise.engine.figures.svg import to_svg
 from otherwise.engine.report.templates import TEMPLATES
 
 
@@ -27,7 +27,7 @@ def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = No
         overview = {
             "period": " to ".join(spelled(time, "%d %b %Y") for time in episode.times[[0, -1]]),
             "pattern": pattern(episode, events(episode)),
-            "profile": to_svg(profile_figure(episode, unit, height=250), "The ambulatory glucose profile"),
+            "profile": to_svg(profile_figure(episode, unit, height=230)),
             "figures": read,
             "table": tables.consensus_table(episode, unit),
         }
@@ -37,9 +37,7 @@ def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = No
         day=spelled(before.times[0], "%A %d %B %Y"),
         period=" to ".join(spelled(time, "%a %H:%M") for time in before.times[[0, -1]]),
         warning=notes.low_warning(explanation),
-        chart=to_svg(
-            comparison_figure(explanation, unit, height=380), "Glucose, insulin and meals in both arms"
-        ),
+        chart=to_svg(comparison_figure(explanation, unit, height=360)),
         ranges={"Before": figures(before.glucose_mgdl[1:]), "After": figures(after.glucose_mgdl[1:])},
         outcomes=has_what_if(explanation) and tables.before_and_after(explanation, unit),
         asked=[*question.rules, *notes.departures(question.settings).values()],
@@ -47,5 +45,5 @@ def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = No
         no_advice=notes.NO_ADVICE,
         overview=overview,
         habit=habit,
-        habit_chart=habit and to_svg(profile_figure(episode, unit, habit.after_mgdl, 230), "Both profiles"),
+        habit_chart=habit and to_svg(profile_figure(episode, unit, habit.after_mgdl, 210)),
     )

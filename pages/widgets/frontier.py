@@ -1,13 +1,11 @@
-"""Trading gain against change, by one slider or a click on the frontier; and the strip of windows."""
-
-from collections.abc import Callable, Sequence
+"""Trading gain against change, by one slider or a click on the frontier."""
 
 import streamlit as st
 
 from otherwise.engine.counterfactual.frontier import knee_of
-from otherwise.engine.explanation import Explanation, Strip
-from otherwise.engine.figures.frontier import Size, frontier_figure, strip_figure
-from otherwise.engine.question import Window
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.frontier import Size, frontier_figure
+from otherwise.pages.widgets.drawing import draw
 
 SIZES = range(-4, 5)  # around the knee, so that the slider keeps its meaning when the question changes
 NAMES = {-4: "smallest", 0: "best value", 4: "largest"}
@@ -42,43 +40,13 @@ def picked(explanation: Explanation, key: str) -> Explanation:
 def frontier_chart(
     explanation: Explanation, key: str, gain_title: str = "Gain", size: Size | None = None
 ) -> None:
-    def clicked() -> None:
-        for selected in st.session_state[f"{key}.frontier"].selection.points[:1]:
-            number = selected["point_index"]
-            point = explanation.frontier[number]
-            st.session_state[f"{key}.clicked"] = (point.distance, point.gain)
-            nearest = min(SIZES, key=lambda notch: (abs(_point(explanation, notch) - number), abs(notch)))
-            st.session_state[f"{key}.size"] = nearest
+    def clicked(_: int, number: int) -> None:
+        point = explanation.frontier[number]
+        st.session_state[f"{key}.clicked"] = (point.distance, point.gain)
+        nearest = min(SIZES, key=lambda notch: (abs(_point(explanation, notch) - number), abs(notch)))
+        st.session_state[f"{key}.size"] = nearest
 
-    st.plotly_chart(
-        frontier_figure(explanation, gain_title, size),
-        key=f"{key}.frontier",
-        on_select=clicked,
-        selection_mode="points",
-        config={"displayModeBar": False},
-    )
-
-
-def strip_chart(
-    strip: Strip,
-    window: Window,
-    key: str,
-    on_pick: Callable[[Window], None],
-    positions: Sequence | None = None,
-) -> None:
-    """Where a change would have mattered. A click hands that bar's window to `on_pick`, before the rerun."""
-
-    def clicked() -> None:
-        for selected in st.session_state[f"{key}.strip"].selection.points[:1]:
-            on_pick(strip.windows[selected["point_index"]])
-
-    st.plotly_chart(
-        strip_figure(strip, window, positions),
-        key=f"{key}.strip",
-        on_select=clicked,
-        selection_mode="points",
-        config={"displayModeBar": False},
-    )
+    draw(frontier_figure(explanation, gain_title, size), f"{key}.frontier", clicked)
 
 
 def _point(explanation: Explanation, size: int) -> int:

@@ -9,7 +9,7 @@ class Screen:
         self.page = page
         self.sidebar = page.get_by_test_id("stSidebar")
         self.sentence = page.locator(".say.answer, .say.plain").filter(visible=True).first
-        self.chart = page.locator(".st-key-comparison .js-plotly-plot").first
+        self.chart = page.locator(".st-key-comparison .drawing")
 
     def open(self, query=""):
         self.page.goto(f"/glucose{query}")
@@ -28,15 +28,30 @@ class Screen:
 
     def answers(self, act):
         """Acts, and waits for the chart of another answer."""
-        before = self.chart.element_handle()
+        before = self.chart.locator(".chart").element_handle()
         act()
         self.page.wait_for_function("before => !before.isConnected", arg=before)
         self.settle()
 
     def curve(self, name):
-        return self.chart.evaluate(
-            "(chart, name) => [...chart._fullData.find(t => t.name == name).y].join()", name
-        )
+        """The values that the pointer shows along it."""
+        texts = self.chart.evaluate("(chart, name) => chart.tips.find(t => t.name == name).texts", name)
+        return [float(text.split()[-2]) for text in texts]
+
+    def point_at(self, key, index):
+        """Moves the pointer to a point of a chart's first trace that has texts for it."""
+        chart = self.page.locator(f".st-key-{key} .drawing")
+        chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
+        x, y = chart.evaluate("({tips: [{x, y}]}, index) => [x.at(index), y.at(index)]", index)
+        area = chart.locator(".plot").evaluate("plot => plot.getBoundingClientRect().toJSON()")
+        self.page.mouse.move(area["x"] + x * area["width"] / 100, area["y"] + y * area["height"] / 100)
+
+    def pick(self, key, first, last=None):
+        self.idle()
+        self.point_at(key, first)
+        self.page.mouse.down()
+        self.point_at(key, first if last is None else last)
+        self.page.mouse.up()
 
     def tab(self, name):
         self.page.get_by_role("tab", name=name).click()

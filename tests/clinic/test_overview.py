@@ -8,8 +8,8 @@ from otherwise.engine.clinic.events import events, pattern, ranked
 from otherwise.engine.clinic.tables import consensus_table, percent
 from otherwise.engine.clinic.units import MGDL, MMOL
 from otherwise.engine.clinic.windows import is_long
-from otherwise.engine.figures.glucose_axes import clock_axis
-from otherwise.engine.figures.glucose_days import calendar_figure
+from otherwise.engine.figures.glucose.axes import clock_axis
+from otherwise.engine.figures.glucose.calendar import calendar_figure
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import random_day
 
@@ -83,8 +83,8 @@ def test_the_first_event_opens_on_its_cause(sample_world, sample, kind, cause):
 
 
 def test_the_calendar_puts_each_day_under_its_weekday(twin_world):
-    cells = calendar_figure(twin_world.episode).data[0]
-    assert list(cells.x) == list(range(7))  # 2 March 2026 is a Monday
+    cells = calendar_figure(twin_world.episode)["data"][0]
+    assert list(cells["x"]) == list(range(7))  # 2 March 2026 is a Monday
 
 
 def test_the_axis_reads_as_a_clock_that_jumps():

@@ -48,6 +48,21 @@ def test_a_threshold_changes_the_counterfactual_and_not_the_original(screen, pag
     expect(page.get_by_role("textbox", name="More rules, one a line")).to_have_value("sugar < 5 -> 0")
 
 
+def test_charts_show_values_and_take_clicks_and_drags(screen, page):
+    screen.open()
+    screen.point_at("comparison", 40)
+    value = screen.curve("What happened")[40]
+    expect(page.locator(".tip")).to_contain_text(f"12:30What happened: {value:.0f} mg/dL")
+    best_value = screen.curve("What would have happened")
+    screen.answers(lambda: screen.pick("glucose-frontier", 0))
+    expect(screen.sidebar).to_contain_text("smallest")
+    assert sum(screen.curve("What would have happened")) > sum(best_value)
+    screen.answers(lambda: screen.pick("glucose-strip", 20))
+    expect(page).to_have_url(re.compile("window=200%3A220"))
+    screen.answers(lambda: screen.pick("glucose-strip", 17, 14))
+    expect(page).to_have_url(re.compile("window=140%3A180"))
+
+
 def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_path):
     screen.open()
     screen.upload(as_upload("export.csv", carelink_export(week)))
@@ -86,6 +101,18 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
     screen.tab("What if")
     html = screen.download("Report to print", tmp_path).read_text(encoding="utf-8")
     assert answer in html and "One standing change" in html and "Jane" not in html
+
+    screen.tab("Overview")
+    screen.pick("glucose-calendar", 4)
+    expect(page.get_by_role("combobox", name="Day")).to_have_value("Fri 06 Mar 2026")
+    screen.settle()
+    unweighed = screen.curve("What would have happened")
+    screen.tab("Data")
+    page.get_by_label("Body weight").fill("45")
+    page.keyboard.press("Enter")
+    screen.tab("What if")
+    screen.settle()
+    assert screen.curve("What would have happened") != unweighed
 
     page.get_by_role("button", name="Back to the samples").click()
     expect(screen.sentence).to_contain_text("at 12:30")

@@ -10,11 +10,12 @@ from otherwise.engine.clinic.tables import before_and_after
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.glucose import comparison_figure
+from otherwise.engine.figures.glucose.comparison import comparison_figure
 from otherwise.engine.question import Question
 from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
-from otherwise.pages.widgets.frame import Tone, chart, say, working
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import Tone, say, working
 from otherwise.pages.widgets.frontier import frontier_chart, picked
 from otherwise.pages.widgets.glucose.choices import Choices, choose, chosen, settings_choices
 from otherwise.pages.widgets.glucose.visit import Visit
@@ -40,8 +41,8 @@ def headline(explanation: Explanation, unit: Unit) -> None:
     say(unit.restate(explanation.summary) or "Nothing changes.", tone)
 
 
-def both_arms(explanation: Explanation, unit: Unit, height: int = 355) -> None:
-    chart(comparison_figure(explanation, unit, chosen().overlay, height=height), "comparison")
+def both_arms(explanation: Explanation, unit: Unit, height: int = 330) -> None:
+    draw(comparison_figure(explanation, unit, chosen().overlay, height=height), "comparison")
 
 
 def caveats(explanation: Explanation, unit: Unit) -> None:

@@ -7,9 +7,10 @@ from otherwise.engine.clinic.consensus import dates
 from otherwise.engine.clinic.tables import restated
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.clinic.windows import day_span, first_row, is_long
-from otherwise.engine.figures.glucose_days import readings_figure
+from otherwise.engine.figures.glucose.days import readings_figure
 from otherwise.engine.worlds.glucose.twin import Twin
-from otherwise.pages.widgets.frame import chart, say
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.glucose.choices import key
 from otherwise.pages.widgets.glucose.visit import Visit
 from otherwise.pages.widgets.loader import show_receipt
@@ -68,7 +69,7 @@ def _twin(visit: Visit, twin: Twin, step: int, unit: Unit) -> None:
             on_change=lambda: visit.weigh(st.session_state[weight_key]),
             width=220,
         )
-    chart(readings_figure(episode, day_span(episode, step), unit, {"The twin": twin.fitted_mgdl}), "fit")
+    draw(readings_figure(episode, day_span(episode, step), unit, twin.fitted_mgdl), "fit")
     st.caption(
         "The twin follows the readings by finding miscounted and unlogged meals, so a small error "
         f"does not prove its sensitivity. Added insulin must be safe by {twin.reference_source} too."

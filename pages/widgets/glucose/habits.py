@@ -8,10 +8,12 @@ from otherwise.engine.clinic.notes import CLOSED_LOOP
 from otherwise.engine.clinic.tables import outcome, side_by_side
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.errors import Unanswerable
-from otherwise.engine.figures.glucose_days import habit_figure, profile_figure
+from otherwise.engine.figures.glucose.days import profile_figure
+from otherwise.engine.figures.glucose.habit import habit_figure
 from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.words import duration
-from otherwise.pages.widgets.frame import chart, say
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.glucose.visit import Visit
 
 RUNNERS_UP = 3
@@ -60,10 +62,10 @@ def habits_panel(visit: Visit, unit: Unit) -> None:
 
 
 def _effects(visit: Visit, trial: Trial, unit: Unit) -> None:
-    chart(profile_figure(visit.episode, unit, trial.after_mgdl, 300), "profiles")
+    draw(profile_figure(visit.episode, unit, trial.after_mgdl), "profiles")
     days, numbers = st.columns([1.8, 1], gap="medium")
     with days:
         st.subheader("The days that it helps and harms", anchor=False)
-        chart(habit_figure(trial), "days")
+        draw(habit_figure(trial), "days")
     arms = {"Before": trial.before_mgdl, "After": trial.after_mgdl}
     numbers.html(parts.table(side_by_side({name: outcome(figures(arm), unit) for name, arm in arms.items()})))

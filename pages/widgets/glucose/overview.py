@@ -11,11 +11,13 @@ from otherwise.engine.clinic.events import Event, events, judge, pattern, ranked
 from otherwise.engine.clinic.tables import consensus_table
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.clinic.windows import best_of_day, is_long
-from otherwise.engine.figures.glucose_days import calendar_figure, profile_figure, readings_figure
+from otherwise.engine.figures.glucose.calendar import calendar_figure
+from otherwise.engine.figures.glucose.days import profile_figure, readings_figure
 from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.words import duration
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
-from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.glucose.choices import choose, key
 from otherwise.pages.widgets.glucose.visit import Visit, go_to
 
@@ -31,9 +33,9 @@ def overview(visit: Visit, unit: Unit) -> None:
     picture, numbers = st.columns([1.8, 1], gap="medium")
     with picture:
         if is_long(episode):
-            chart(visit.kept("profile", unit, lambda: profile_figure(episode, unit, height=255)), "profile")
+            draw(visit.kept("profile", unit, lambda: profile_figure(episode, unit, height=230)), "profile")
         else:
-            chart(readings_figure(episode, (0, episode.steps), unit), "profile")
+            draw(readings_figure(episode, (0, episode.steps), unit), "profile")
         st.html(parts.range_bar(read, unit))
     numbers.html(parts.table(consensus_table(episode, unit), f"{len(dates(episode.times))} days"))
 
@@ -49,18 +51,11 @@ def overview(visit: Visit, unit: Unit) -> None:
 
 
 def _calendar(visit: Visit) -> None:
-    def open_day() -> None:
-        for point in st.session_state[key("calendar")].selection.points[:1]:
-            go_to(best_of_day(visit.world(), dates(visit.episode.times)[point["point_index"]]))
+    def open_day(_: int, day: int) -> None:
+        go_to(best_of_day(visit.world(), dates(visit.episode.times)[day]))
 
     st.subheader("Day by day, with the time in range", anchor=False)
-    st.plotly_chart(
-        visit.kept("calendar", None, lambda: calendar_figure(visit.episode)),
-        key=key("calendar"),
-        on_select=open_day,
-        selection_mode="points",
-        config={"displayModeBar": False},
-    )
+    draw(visit.kept("calendar", None, lambda: calendar_figure(visit.episode)), key("calendar"), open_day)
 
 
 def _receipt_line(visit: Visit) -> None:

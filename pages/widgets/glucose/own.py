@@ -8,10 +8,11 @@ from otherwise.engine.clinic.sides import first_shown, has_what_if
 from otherwise.engine.clinic.tables import scenarios_table
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.glucose import comparison_figure
+from otherwise.engine.figures.glucose.comparison import comparison_figure
 from otherwise.engine.report.templates import parts
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
-from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.glucose import answer
 from otherwise.pages.widgets.glucose.choices import chosen
 from otherwise.pages.widgets.glucose.editor import editor
@@ -32,7 +33,7 @@ def own_panel(visit: Visit, world: GlucoseWorld, engines: Explanation, unit: Uni
         answer.headline(own, unit)
     else:
         say("Change a bolus, a meal or the basal above. Your what-if appears beside the engine's answer.")
-    chart(comparison_figure(engines, unit, chosen().overlay, own if has_what_if(own) else None, 365), "own")
+    draw(comparison_figure(engines, unit, chosen().overlay, own if has_what_if(own) else None, 335), "own")
     answer.caveats(engines, unit)
 
     def pin() -> None:

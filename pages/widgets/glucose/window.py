@@ -7,10 +7,11 @@ from otherwise.engine.clinic.consensus import dates, spelled
 from otherwise.engine.clinic.windows import best_of_day, day_span, gains_in, half_hours, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
 from otherwise.engine.errors import InputError
-from otherwise.engine.figures.glucose_days import strip_figure
+from otherwise.engine.figures.glucose.days import strip_figure
 from otherwise.engine.question import Question, Window
 from otherwise.engine.worlds.glucose.words import duration
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.glucose.choices import choose, key
 from otherwise.pages.widgets.glucose.visit import Visit
 
@@ -19,15 +20,18 @@ LENGTHS_MIN = (30, 60, 90, 120, 180, 240, 360)
 
 def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Question) -> None:
     episode, minutes = visit.episode, (window[1] - window[0]) * visit.episode.step_min
-    span = day_span(episode, window[0])
+    span, settings = day_span(episode, window[0]), question.settings
+    strip = visit.kept(
+        "strip", (span, settings), lambda: gains_in(world, half_hours(world, span), (), settings)
+    )
 
-    def move(start: float, length_min: float = minutes) -> None:
-        choose(window=window_at(world, round(start), round(length_min)))
+    def move(start: int, length_min: int = minutes) -> None:
+        choose(window=window_at(world, start, length_min))
 
-    def picked() -> None:
-        for box in st.session_state[key("strip")].selection.box:
-            start, stop = sorted(box["x"])
-            move(start, np.clip(round((stop - start) * episode.step_min / 30) * 30, 30, LENGTHS_MIN[-1]))
+    def picked(pressed: int, released: int) -> None:
+        """A click moves the window, and a drag sets its length too."""
+        dragged_min = min(30 * (abs(released - pressed) + 1), LENGTHS_MIN[-1])
+        move(strip.windows[min(pressed, released)][0], minutes if pressed == released else dragged_min)
 
     def find() -> None:
         try:
@@ -62,7 +66,7 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
         st.button("Find the best time", on_click=find, icon=":material/search:", width="stretch")
 
     with along, st.container(gap=None):
-        strip_place = st.container(height=72, border=False, key="strip")
+        draw(strip_figure(episode, span, strip, window), key("strip"), picked)
         pattern = "%H:%M" if is_long(episode) else "%a %H:%M"
         stops = {spelled(episode.times[step], pattern): step for step in (*range(*span), window[0])}
         choose(start=spelled(episode.times[window[0]], pattern))
@@ -73,17 +77,4 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
             on_change=lambda: move(stops[st.session_state[key("start")]]),
             label_visibility="collapsed",
         )
-        st.caption(
-            "Slide to when changes may start, or drag across the strip. Tall bars: a change helps most."
-        )
-        settings = question.settings
-        strip = visit.kept(
-            "strip", (span, settings), lambda: gains_in(world, half_hours(world, span), (), settings)
-        )
-        strip_place.plotly_chart(
-            strip_figure(episode, span, strip, window),
-            key=key("strip"),
-            on_select=picked,
-            selection_mode="box",
-            config={"displayModeBar": False},
-        )
+        st.caption("Tall bars: a change helps most. Click one, drag across several, or use the slider.")

@@ -7,7 +7,7 @@ from otherwise.engine.figures.lander import gain_split_figure
 from otherwise.engine.figures.player.report import comparison
 from otherwise.engine.worlds.lander.flight import gain_split
 from otherwise.engine.worlds.lander.replay import Replay
-from otherwise.pages.widgets.frame import chart
+from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frontier import frontier_chart
 
 
@@ -23,7 +23,7 @@ def gain_panel(explanation: Explanation, flights: Replay, rescued: bool) -> None
         )
         arms = flights.original, flights.counterfactual
         split = gain_split(*(arm if rescued else arm.between(*explanation.window) for arm in arms))
-        chart(gain_split_figure(split), "lander.split")
+        draw(gain_split_figure(split), "lander.split")
     with next(columns, st.container()):
         st.markdown("**Before and after** :gray[· whole flight]")
         st.table(comparison(flights), border="horizontal", hide_index=True)

@@ -11,10 +11,12 @@ from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.counterfactual.survey import survey
 from otherwise.engine.episode import LanderEpisode
 from otherwise.engine.explanation import Explanation
+from otherwise.engine.figures.lander import survey_figure
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.engine.worlds.rulebook import Rulebook
-from otherwise.pages.widgets.frontier import size_slider, strip_chart
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frontier import size_slider
 from otherwise.pages.widgets.lander.choices import FIND, bound, choose, chosen, reset_with, slider
 from otherwise.pages.widgets.lander.rule import MAIN_HELP, SIDE_HELP
 from otherwise.pages.widgets.loader import kept
@@ -130,4 +132,5 @@ def strip_panel(ask: Ask, explanation: Explanation) -> None:
     rulebook = Rulebook(ask.rules, ask.world.signals, ask.agent)
     asked = ask.world, ask.rules, ask.agent
     strip = kept("lander.survey", asked, lambda: explanation.strip or survey(ask.world, rulebook))
-    strip_chart(strip, explanation.window, "lander", lambda window: choose("window", window))
+    figure = survey_figure(strip, explanation.window)
+    draw(figure, "lander.strip", lambda _, bar: choose("window", strip.windows[bar]))

@@ -1,0 +1,1 @@
+"""The figures of a glucose recording and its what-ifs."""
