@@ -18,13 +18,8 @@ import pandas as pd
 
 from otherwise.engine.episode import Array
 from otherwise.engine.preferences.examples import simulate
-from otherwise.engine.preferences.interventions import (
-    ChangeTransitions,
-    Outcome,
-    RemoveAction,
-    ShiftPayoff,
-    intervene,
-)
+from otherwise.engine.preferences.interventions import ChangeTransitions, RemoveAction, ShiftPayoff
+from otherwise.engine.preferences.outcomes import Outcome, intervene
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.problem import Problem, numbered
 from otherwise.engine.preferences.reading import read_panel

@@ -3,8 +3,8 @@
 python benchmarks/preferences_peer.py DATA airl|airl_het
 """
 
+import argparse
 import json
-import sys
 import time
 from pathlib import Path
 
@@ -55,4 +55,7 @@ def main(data: Path, name: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("name", choices=["airl", "airl_het"])
+    main(**vars(parser.parse_args()))

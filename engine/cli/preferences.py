@@ -50,7 +50,7 @@ def preferences(
     as_json: AsJson = False,
 ) -> None:
     """Recover what decision-makers value, and ask what they would do in a changed world."""
-    from otherwise.engine.preferences import interventions, reading, recovery, summary
+    from otherwise.engine.preferences import interventions, outcomes, problem_file, reading, recovery, summary
 
     asked: list[interventions.Intervention] = []
     if shift:
@@ -58,7 +58,7 @@ def preferences(
     if misfire:
         asked.append(interventions.Misfire(*misfire))
     if transitions:
-        table = reading.read_transitions(reading.Arrays(transitions))
+        table = problem_file.read_transitions(problem_file.Arrays(transitions))
         asked.append(interventions.ChangeTransitions(table, transitions.name))
     if remove:
         asked.append(interventions.RemoveAction(remove))
@@ -68,12 +68,16 @@ def preferences(
     panel = reading.read_choices(files, problem, day_first).anchored(exit_action, absorbing_state)
     if state_only:
         panel = panel.with_state_only_reward()
+    for each in asked:  # a mistyped action is refused before the fit, which can take a minute
+        each.apply(panel.problem)
     found = recovery.recover_preferences(panel, segments, polish)
     if bootstrap:
         found = recovery.bootstrap(found, bootstrap)
     true_reward = None
     if truth:
         count, states, actions = found.reward.shape
-        true_reward = reading.Arrays(truth).numbers("reward", segments=count, states=states, actions=actions)
-    outcomes = [(each.kind, interventions.intervene(found, each, true_reward)) for each in asked]
-    show(summary.as_object(found, outcomes), summary.as_text(found, outcomes), as_json)
+        true_reward = problem_file.Arrays(truth).numbers(
+            "reward", segments=count, states=states, actions=actions
+        )
+    answers = [(each.kind, outcomes.intervene(found, each, true_reward)) for each in asked]
+    show(summary.as_object(found, answers), summary.as_text(found, answers), as_json)

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from otherwise.engine.episode import Array
 from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, ORIGINAL, literal
-from otherwise.engine.preferences.interventions import Outcome
+from otherwise.engine.preferences.outcomes import Outcome
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.problem import titles
 from otherwise.engine.preferences.recovery import Preferences
@@ -84,7 +84,7 @@ def _heat(table: Array, style: str, colours: dict[str, Any]) -> dict[str, Any]:
 
 
 def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure:
-    problem, unvisited = panel.problem, np.flatnonzero((panel.visits == 0) & panel.problem.live)
+    problem, unvisited = panel.problem, np.flatnonzero(panel.unvisited)
     states = _labels("State", problem.state_names)
     for state in unvisited:
         states[state] = f"<i>{states[state]} (never visited)</i>"
@@ -99,7 +99,7 @@ def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure
         "yaxis": _ticks(states, labelled) | {"range": [problem.states - 0.5, -0.5], "fixedrange": labelled},
     }
     # No number is shown where only the prior speaks, or where there is nothing left to choose.
-    silent = ((panel.visits == 0) & (problem.features is None) | ~problem.live)[:, None]
+    silent = ((panel.unvisited & (problem.features is None)) | ~problem.live)[:, None]
     traces: list[go.Heatmap | go.Scatter] = []
     for number, (title, heat), domain in zip(("", "2"), maps.items(), ([0, 0.47], [0.53, 1]), strict=True):
         axis = {"domain": domain, "side": "top", "title": title, "range": [-0.5, problem.actions - 0.5]}

@@ -1,8 +1,9 @@
 """Recordings of either world as panels of choices: dosing styles and piloting styles."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,10 +67,17 @@ def panel_from_episodes(episodes: Sequence[Episode]) -> Panel:
 
 def _panel(name: str, individuals: list[Rows], states: tuple[str, ...], actions: tuple[str, ...]) -> Panel:
     ids, tables = zip(*individuals, strict=True)
+    ids = _told_apart(ids)
     who = np.repeat(np.arange(len(ids)), [table.shape[1] for table in tables])
     choices = Choices(who, *np.hstack(tables))
     # Every recorded moment counts as a start, so that welfare and action shares speak of whole recordings.
     return panel_without_problem(name, ids, choices, states, actions, choices.state)
+
+
+def _told_apart(names: Sequence[str]) -> tuple[str, ...]:
+    """Episodes of one file share its name. They are numbered from 0, as `--episode` takes them."""
+    episodes, numbers = Counter(names), {name: count() for name in names}
+    return tuple(f"{name}, episode {next(numbers[name])}" if episodes[name] > 1 else name for name in names)
 
 
 def _piloting(flight: LanderEpisode) -> Rows:

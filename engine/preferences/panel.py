@@ -57,6 +57,11 @@ class Panel:
     def visits(self) -> Indices:
         return np.bincount(self.choices.state, minlength=self.problem.states)
 
+    @property
+    def unvisited(self) -> NDArray[np.bool_]:
+        """The states in which a choice would matter, and none was seen."""
+        return (self.visits == 0) & self.problem.live
+
     def anchored(self, exit_action: int | str | None, absorbing_state: int | str | None = None) -> "Panel":
         """The same choices, with the rewards of this action and in this state held at zero."""
         problem = self.problem
@@ -123,9 +128,8 @@ def _transitions(
     arrivals, never_left = usual.sum(0), ~usual.any(1)
     # A state in which a recording or two merely stopped is no trap: from there, life goes on as anywhere.
     often_reached = np.bincount(rows.next_state, minlength=shape[1]) >= FINAL_ARRIVALS
-    final = (often_reached & ~np.isin(np.arange(shape[1]), rows.state)) | (
-        np.arange(shape[1]) == absorbing_state
-    )
+    final = often_reached & (np.bincount(rows.state, minlength=shape[1]) == 0)
+    final |= np.arange(shape[1]) == absorbing_state
     usual[never_left] = arrivals
     usual[final] = np.eye(shape[1])[final]
     # An exit that always ends in one state ends there from the states in which nobody took it, too.

@@ -1,14 +1,11 @@
-"""Users' panels (`id,period,state,action,next_state`) and problem files (NumPy `.npz`)."""
+"""Panels from users' files: a table of `id,period,state,action,next_state`, or recordings."""
 
-import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences.binning import panel_from_episodes
 from otherwise.engine.preferences.panel import Choices, Indices, Panel, panel_without_problem
@@ -16,98 +13,16 @@ from otherwise.engine.preferences.problem import (
     MAX_ACTIONS,
     MAX_STATES,
     Problem,
-    check_features,
-    check_size,
     numbered,
-    position,
 )
+from otherwise.engine.preferences.problem_file import read_problem
 from otherwise.engine.readers import UnknownTable, load, recordings_in
 from otherwise.engine.readers.numbers import BLANK, to_numbers
-from otherwise.engine.readers.sources import DAMAGE, Source, read_file
+from otherwise.engine.readers.sources import Source
 from otherwise.engine.readers.table import Table, open_table
 
+NEEDED = "is not allowed: every row needs a value there"
 COLUMNS = ("id", "period", "state", "action", "next_state")
-MAX_CELL_VALUE = 1e100
-
-
-class Arrays:
-    """The arrays of an `.npz` file, checked as they are taken."""
-
-    def __init__(self, source: Source) -> None:
-        file = read_file(source)
-        self.name = file.name
-        if not file.is_numpy_archive:
-            raise InputError(f"{self.name}: is not an .npz file, as numpy.savez writes them.")
-        self._archive = np.load(io.BytesIO(file.content), allow_pickle=False)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._archive
-
-    def numbers(self, key: str, **axes: int | None) -> Array:
-        """`axes` names each axis with its length, or with None where any will do."""
-        array = self._take(key, axes)
-        if array.dtype.kind not in "biuf" or not np.all(
-            np.abs(array := array.astype(float)) < MAX_CELL_VALUE
-        ):
-            raise InputError(f"{self.name}: {key} holds something other than finite numbers.")
-        return array
-
-    def names(self, key: str, count: int) -> tuple[str, ...]:
-        if key not in self:
-            return numbered(count)
-        names = tuple(str(name).strip() for name in self._take(key, {"names": count}).astype(str))
-        if len({name.casefold() for name in names}) < count:
-            raise InputError(f"{self.name}: {key} holds the same name twice.")
-        return names
-
-    def _take(self, key: str, axes: dict[str, int | None]) -> NDArray:
-        if key not in self:
-            raise InputError(f"{self.name}: there is no array named {key}.")
-        try:
-            array = np.asarray(self._archive[key])
-        except DAMAGE as error:
-            raise InputError(
-                f"{self.name}: {key} is damaged, or holds Python objects, not numbers."
-            ) from error
-        if not axes and array.size == 1:
-            return array.reshape(())
-        fits = all(
-            length and wanted in (None, length)
-            for length, wanted in zip(array.shape, axes.values(), strict=False)
-        )
-        if array.ndim != len(axes) or not fits:
-            shape = (
-                " x ".join(f"{length or ''} {axis}".strip() for axis, length in axes.items()) or "one number"
-            )
-            raise InputError(f"{self.name}: {key} has the shape {array.shape}; it must be {shape}.")
-        return array
-
-
-def read_problem(source: Source) -> Problem:
-    """Only `transitions` is required."""
-    arrays = Arrays(source)
-    actions, states, _ = (transitions := read_transitions(arrays)).shape
-    check_size(arrays.name, states, actions)
-    state_names, action_names = arrays.names("state_names", states), arrays.names("action_names", actions)
-    given: dict = {key: float(arrays.numbers(key)) for key in ("discount", "scale") if key in arrays}
-    if "features" in arrays:
-        given["features"] = arrays.numbers("features", states=states, actions=actions, features=None)
-        check_features(arrays.name, given["features"].shape[2])
-    for key, kind, count in (("exit_action", "action", actions), ("absorbing_state", "state", states)):
-        if key in arrays:
-            given[key] = position(f"{arrays.name}, {key}", kind, f"{arrays.numbers(key):g}", numbered(count))
-    initial = arrays.numbers("initial", states=states) if "initial" in arrays else np.full(states, 1 / states)
-    return Problem(arrays.name, transitions, initial, state_names, action_names, **given)
-
-
-def read_transitions(arrays: Arrays) -> Array:
-    transitions = arrays.numbers("transitions", actions=None, states=None, next_states=None)
-    if transitions.shape[1] != transitions.shape[2]:
-        raise InputError(
-            f"{arrays.name}: transitions has the shape {transitions.shape}; "
-            "it must be actions x states x states."
-        )
-    return transitions
 
 
 def read_panel(source: Source, problem: Source | None = None) -> Panel:
@@ -141,11 +56,15 @@ def read_choices(paths: Sequence[Path], problem: Path | None, day_first: bool | 
 
 
 def _panel(table: Table, problem: Problem | None) -> Panel:
-    for column in ("id", "state", "action", "nextstate"):
-        table.refuse(table.text(column) == "", column, "is not allowed")
+    table.refuse(table.text("id") == "", "id", NEEDED)
+    for column in ("state", "action", "nextstate"):
+        text = table.words(column)
+        # "None" is a fine name for doing nothing.
+        table.refuse(text.str.fullmatch(BLANK) & (text != "none"), column, NEEDED)
     state_names = problem.state_names if problem else _names(table, ("state", "nextstate"), MAX_STATES)
     action_names = problem.action_names if problem else _names(table, ("action",), MAX_ACTIONS)
-    individual, ids = pd.factorize(table.text("id"))
+    # A workbook holds every number as a float.
+    individual, ids = pd.factorize(table.text("id").str.replace(r"^([0-9]+)\.0$", r"\1", regex=True))
     rows = Choices(
         individual,
         _indices(table, "state", "states", state_names),
@@ -173,8 +92,7 @@ def _names(table: Table, columns: tuple[str, ...], limit: int) -> tuple[str, ...
     spellings = cells.index.to_series()
     numbers = to_numbers(spellings)
     if cells[numbers.notna()].sum() < cells.sum() / 2:
-        words = spellings[~spellings.str.fullmatch(BLANK) | (spellings.str.lower() == "none")]
-        return tuple(sorted(words[~words.str.casefold().duplicated()], key=str.casefold))
+        return tuple(sorted(spellings[~spellings.str.casefold().duplicated()], key=str.casefold))
     for column in columns:
         too_large = table.text(column).isin(spellings[numbers >= limit])
         table.refuse(too_large, column, f"is too large: they are numbered from 0 to at most {limit - 1:,}")

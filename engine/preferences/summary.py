@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from otherwise.engine.episode import Array
-from otherwise.engine.preferences.interventions import Outcome, Undetermined
+from otherwise.engine.preferences.outcomes import Outcome, Undetermined
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.recovery import Preferences
 from otherwise.engine.preferences.solving import action_shares
@@ -35,8 +35,9 @@ def as_object(preferences: Preferences, outcomes: Outcomes = ()) -> dict[str, An
             "log_likelihood": preferences.mixture.log_likelihoods.sum(),
             "held_out_log_likelihood": {str(k): score for k, score in preferences.held_out.items()},
             "intervals": {"reward": preferences.reward_interval, "shares": preferences.shares_interval},
+            "interventions": [_plain({"type": kind, **_outcome(outcome)}) for kind, outcome in outcomes],
         }
-    ) | {"interventions": [_plain({"type": kind, **_outcome(outcome)}) for kind, outcome in outcomes]}
+    )
 
 
 def as_text(preferences: Preferences, outcomes: Outcomes = ()) -> str:
@@ -69,7 +70,7 @@ def as_text(preferences: Preferences, outcomes: Outcomes = ()) -> str:
 def describe(preferences: Preferences) -> str:
     """What was fitted, in words that quote nothing from the user's files."""
     panel = preferences.panel
-    unvisited = np.count_nonzero((panel.visits == 0) & panel.problem.live)
+    unvisited = np.count_nonzero(panel.unvisited)
     sentences = [
         f"Individuals: {len(panel.ids):,}. Choices: {len(panel.choices.state):,}.",
         f"States: {panel.problem.states:,}"
@@ -130,12 +131,8 @@ def _outcome(outcome: Outcome | Undetermined) -> dict[str, Any]:
     }
 
 
-def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _plain(value)
-        if isinstance(value, dict)
-        else value.tolist()
-        if hasattr(value, "tolist")
-        else value
-        for key, value in values.items()
-    }
+def _plain(value: Any) -> Any:
+    """With lists for arrays, as JSON needs them."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -7,7 +7,7 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 
 from otherwise.engine import InputError, Misfire, intervene, panel_from_episodes, recover_preferences
 from otherwise.engine.episode import GlucoseEpisode, LanderEpisode
-from otherwise.engine.preferences.interventions import Outcome, Undetermined
+from otherwise.engine.preferences.outcomes import Outcome, Undetermined
 
 
 def person(name, glucose, bolus_u, carbs_g):
@@ -78,6 +78,12 @@ def test_flights_yield_piloting_styles():
     panel = panel_from_episodes([flight(seed, nervous=seed % 2) for seed in range(12)])
     segment = recover_preferences(panel, 2).membership.argmax(1)
     assert segment.tolist() == [segment[0], 1 - segment[0]] * 6
+
+
+def test_flights_of_one_file_are_told_apart():
+    one = flight(0, False)
+    panel = panel_from_episodes([one, replace(one, name="other"), one])
+    assert panel.ids == ("flight 0, episode 0", "other", "flight 0, episode 1")
 
 
 def test_flight_labels_follow_gymnasiums_conventions():

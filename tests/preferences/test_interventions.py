@@ -18,7 +18,7 @@ from otherwise.engine import (
 )
 from otherwise.engine.preferences import solving
 from otherwise.engine.preferences.examples import park_walkers, serial_readers, simulate
-from otherwise.engine.preferences.interventions import Outcome, Undetermined
+from otherwise.engine.preferences.outcomes import Outcome, Undetermined
 
 READERS = serial_readers()
 PROBLEM = READERS.panel.problem

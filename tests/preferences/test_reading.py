@@ -7,6 +7,7 @@ import pytest
 
 from otherwise.engine import File, InputError, read_panel, recover_preferences
 from otherwise.engine.preferences.examples import serial_readers
+from otherwise.engine.preferences.reading import read_choices
 
 HEADER = "id,period,state,action,next_state\n"
 ROWS = "a,0,0,0,1\na,1,1,1,0\nb,0,0,0,0\nb,1,0,0,1\nb,2,1,0,2\n"
@@ -90,6 +91,17 @@ def test_a_broken_panel_or_problem_names_the_row_or_the_cause(row, arrays, messa
         read_panel(panel(HEADER + ROWS + row), None if arrays is None else problem(**arrays))
 
 
+def test_a_column_of_dashes_is_refused():
+    with pytest.raises(InputError, match='line 2: "-" under action is not allowed'):
+        read_panel(panel(HEADER + "a,0,0,-,1\na,1,1,-,0\n"))
+
+
+def test_a_workbooks_ids_stay_whole_numbers():
+    rows = pd.read_csv(io.StringIO(HEADER + ROWS.replace("a", "7").replace("b", "8")))
+    rows.to_excel(book := io.BytesIO(), index=False)
+    assert read_panel(File("panel.xlsx", book.getvalue())).ids == ("7", "8")
+
+
 @pytest.fixture
 def study(tmp_path):
     readers = serial_readers()
@@ -122,6 +134,7 @@ def test_the_command_gives_no_number_that_the_data_does_not_determine(command, s
     assert set(outcome) == {"type", "determined", "reason"} and "shaping" in outcome["reason"]
 
 
-def test_the_command_names_a_missing_column(command, tmp_path):
+def test_a_missing_column_is_named_though_recordings_are_read_too(tmp_path):
     (tmp_path / "panel.csv").write_text("id,period,state,action\n0,0,0,0\n")
-    assert "no column next_state" in command("preferences", tmp_path / "panel.csv", fails=True)
+    with pytest.raises(InputError, match="no column next_state"):
+        read_choices([tmp_path / "panel.csv"], None, None)

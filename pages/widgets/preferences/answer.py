@@ -1,0 +1,79 @@
+"""The Preferences page's three tabs."""
+
+import pandas as pd
+import streamlit as st
+
+from otherwise.engine.episode import Array
+from otherwise.engine.figures.preferences import response_figure, segment_figure, shares_figure
+from otherwise.engine.preferences import summary
+from otherwise.engine.preferences.outcomes import Undetermined, intervene
+from otherwise.engine.preferences.recovery import Preferences
+from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.preferences.change import intervention_picker
+
+HELP = {
+    "Change in welfare": "In the value of the initial states, in the reward's units.",
+    "Policy distance": "Total variation between the two policies, averaged over states: 0 is none, 1 is all.",
+    "Regret, re-solved": "True value lost by acting on the recovered reward in the changed world.",
+    "Regret, old policy frozen": "True value lost by not adapting. A removed action costs 1,000 each time.",
+}
+
+
+def _segment_title(found: Preferences, segment: int) -> None:
+    size = summary.with_interval(found.shares, found.shares_interval, segment, ".0%")
+    st.markdown(
+        f"**Segment {segment + 1}** · {size} of individuals" if len(found.shares) > 1 else "**Everyone**"
+    )
+
+
+def show_values(found: Preferences) -> None:
+    problem = found.panel.problem
+    if problem.features is None and problem.exit_action is None:
+        st.caption(
+            "With no anchor, a reward only ranks the actions in its state. Above 0 is likelier than chance."
+        )
+    for segment in range(len(found.shares)):
+        _segment_title(found, segment)
+        chart(segment_figure(found, segment), f"values.{segment}")
+
+
+def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
+    change = intervention_picker(found.panel.problem)
+    if true_reward is not None and len(true_reward) != len(found.shares):
+        true_reward = None
+    with working("Solving again"):
+        outcome = kept(
+            "preferences.outcome", (found, repr(change)), lambda: intervene(found, change, true_reward)
+        )
+    if isinstance(outcome, Undetermined):
+        say(outcome.reason, "warning")
+        return
+    for segment in range(len(found.shares)):
+        with st.container(border=True):
+            left, right = st.columns([2, 3], gap="medium")
+            # The maps of many actions need the whole width.
+            bars, maps = (left, right) if found.panel.problem.actions <= 4 else (right, st.container())
+            with left:
+                _segment_title(found, segment)
+                lines = (f"{label}: **{text}**" for label, text in summary.headline(outcome, segment).items())
+                st.markdown("  \n".join(lines))
+            with bars:
+                chart(shares_figure(found.panel, outcome, segment), f"shares.{segment}")
+            with maps:
+                chart(response_figure(found.panel, outcome, segment), f"response.{segment}")
+    st.caption("  \n".join(f"**{label}.** {HELP[label]}" for label in summary.headline(outcome, 0)))
+
+
+def show_members(found: Preferences) -> None:
+    members = {
+        "Individual": found.panel.ids,
+        "Segment": found.membership.argmax(1) + 1,
+        "Certainty": found.membership.max(1),
+        "Choices": found.panel.counts.sum(1).astype(int),
+    }
+    certainty = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    st.dataframe(pd.DataFrame(members), hide_index=True, column_config={"Certainty": certainty})
+    if found.held_out:
+        scores = " · ".join(f"{segments}: {score:.4f}" for segments, score in found.held_out.items())
+        st.caption(f"Held-out log-likelihood a choice, by number of segments (higher is better). {scores}")
