@@ -1,12 +1,18 @@
-"""The engine's time for an answer."""
+"""The engine's time for an answer, apart from Numba's for starting."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from numba import njit
 from numba.core.event import install_timer
 
 from otherwise.engine.explanation import Explanation
+
+
+@njit(cache=True)
+def start_numba() -> None:
+    """The first kernel that is called, even this one, makes Numba import the rest of itself."""
 
 
 def timed(answer: Callable[[], Explanation]) -> Explanation:

@@ -11,7 +11,7 @@ from tests.conftest import ROOT
 
 # A part of the engine may import its own layer and those before it.
 LAYERS = [
-    {"errors", "files", "jobs"},
+    {"errors", "files", "jobs", "workers"},
     {"episode", "rules", "question", "agent"},
     {"readers", "explanation", "stopwatch", "changes"},
     {"worlds", "saved"},
@@ -65,8 +65,8 @@ def test_every_package_is_in_the_distribution():
     ("arguments", "unneeded"),
     [
         (["--help"], {"numpy", "pandas", "numba", "streamlit"}),
-        (["explain", "assets/samples/glucose/child.csv"], {"torch", "plotly", "streamlit", "gymnasium"}),
-        (["explain", "assets/samples/lander/crash.csv"], {"torch", "plotly", "streamlit"}),
+        (["explain", "assets/samples/glucose/child.csv"], {"torch", "plotly", "pandas", "gymnasium"}),
+        (["explain", "assets/samples/lander/crash.csv"], {"torch", "plotly", "pandas"}),
     ],
 )
 def test_commands_leave_slow_imports_alone(arguments, unneeded):

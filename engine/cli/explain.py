@@ -1,6 +1,5 @@
 """`otherwise explain`, `whatif` and `verify`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,12 +8,12 @@ import typer
 from otherwise import engine
 from otherwise.engine.cli.inspect import DayFirst, Files
 from otherwise.engine.cli.output import AsJson, show
+from otherwise.engine.cli.reading import read_episode
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import write_atomically
 from otherwise.engine.question import Window
 
 if TYPE_CHECKING:
-    from otherwise.engine.episode import Episode
     from otherwise.engine.explanation import Explanation
 
 WindowText = Annotated[
@@ -57,7 +56,7 @@ def explain(
 ) -> None:
     """Find the smallest change of actions that would have gone better."""
     _spare(files, save, report)
-    steps, chosen = _window(window), _episode(files, day_first, weight, episode)
+    steps, chosen = _window(window), read_episode(files, day_first, weight, episode)
     pilot = engine.load_agent(agent, chosen.world) if agent else None
     shared: dict[str, Any] = {"rules": rules or (), "agent": pilot, "max_distance": max_distance}
     if not rescue:
@@ -88,7 +87,7 @@ def whatif(
 ) -> None:
     """Replay your own change to the insulin, good or bad. The window is by default the whole recording."""
     _spare(files, save, report)
-    steps, chosen = _window(window), _episode(files, day_first, weight)
+    steps, chosen = _window(window), read_episode(files, day_first, weight)
     explanation = engine.whatif(
         chosen,
         steps,
@@ -125,17 +124,6 @@ def _window(text: str | None) -> Window | None:
     except ValueError:
         raise InputError(f'--window "{text}": write two step numbers as A:B, such as 160:180.') from None
     return start, stop
-
-
-def _episode(files: list[Path], day_first: bool | None, weight: float | None, number: int = 0) -> "Episode":
-    from otherwise.engine.episode import GlucoseEpisode
-
-    episode = engine.load(*files, day_first=day_first).episode(number)
-    if weight is None:
-        return episode
-    if not isinstance(episode, GlucoseEpisode) or not 5 <= weight <= 350:
-        raise InputError(f"--weight {weight:g}: give a glucose recording and a weight from 5 to 350 kg.")
-    return replace(episode, weight_kg=weight)
 
 
 def _spare(inputs: list[Path], *outputs: Path | None) -> None:

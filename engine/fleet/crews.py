@@ -1,22 +1,19 @@
 """Who does an audit's work: this process, a process a core, or Ray."""
 
 import logging
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
-from threading import Thread
 from typing import Any
 from unittest.mock import patch
 
-from threadpoolctl import threadpool_limits
-
 from otherwise.engine.errors import InputError
 from otherwise.engine.fleet.cases import Case, Row, examine
+from otherwise.engine.workers import worker_pool
 
 
 @dataclass(frozen=True)
@@ -31,35 +28,20 @@ def cores() -> int:
 
 @contextmanager
 def local_crew(size: int) -> Iterator[Crew]:
-    def hire() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _start_worker)
-
-    pool = hire() if size > 1 else ThreadPoolExecutor(1)
+    pool = worker_pool(size, "spawn") if size > 1 else ThreadPoolExecutor(1)
 
     def submit(case: Case) -> Future[Row]:
         nonlocal pool
         try:
             return pool.submit(examine, case)
         except BrokenProcessPool:  # a worker was killed, which ends its whole pool
-            pool = hire()
+            pool = worker_pool(size, "spawn")
             return pool.submit(examine, case)
 
     try:
         yield Crew(size, submit)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    threadpool_limits(1)
-    Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
 
 
 @contextmanager

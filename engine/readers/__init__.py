@@ -1,9 +1,8 @@
-"""From files to a `Recording`. A format is recognised from a file's content, never from its name."""
+"""From files to a `Recording`. A format is recognised from a file's content, never from its name.
 
-from otherwise.engine.readers.dates import AmbiguousDates
-from otherwise.engine.readers.glucose.plain import Columns, UnknownTable
-from otherwise.engine.readers.grouping import recordings_in
-from otherwise.engine.readers.loading import load
-from otherwise.engine.readers.sources import File, Source
+The names in `__init__.pyi` load on first use, so that reading an agent does not import pandas.
+"""
 
-__all__ = ["AmbiguousDates", "Columns", "File", "Source", "UnknownTable", "load", "recordings_in"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

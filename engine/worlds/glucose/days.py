@@ -1,7 +1,6 @@
 """Simulated days of virtual patients, with the slips of everyday life."""
 
 import numpy as np
-import pandas as pd
 
 from otherwise.engine.episode import Array, GlucoseEpisode
 from otherwise.engine.worlds.glucose.cohort import Physiology
@@ -75,6 +74,8 @@ def random_day(
 
 def results_table(episode: GlucoseEpisode) -> str:
     """A simulated episode as the CSV that simglucose saves."""
+    import pandas as pd  # which explaining does without
+
     table = {
         "Time": episode.times.astype("datetime64[s]"),
         "BG": episode.true_mgdl,
