@@ -213,3 +213,18 @@ def test_the_published_table_is_recognised(outside_data):
     world = open_world(load(outside_data / "devices" / "simglucose" / "sim_results.csv"))
     assert world.patient.label == "adolescent#001"
     assert explain(world).found
+
+
+def test_two_runs_of_a_page_that_overlap_get_the_same_body(monkeypatch):
+    patient, alone = sample("child").patient, sample("child").patient.bodies(400, 420).states
+    del patient._checkpoints[1:]
+    live = patient._live
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        patient.bodies(200, 220)
+        return live(*arguments)
+
+    monkeypatch.setattr(patient, "_live", overtaken)
+    patient.bodies(200, 220)
+    assert np.array_equal(patient.bodies(400, 420).states, alone)

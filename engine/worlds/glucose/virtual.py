@@ -69,10 +69,13 @@ class VirtualPatient:
         """Copies of the body's and the stomach's state at the start of a step."""
         reached = min(step // CHECKPOINT_STEPS, len(self._checkpoints) - 1)
         state, stomach = (part.copy() for part in self._checkpoints[reached])
-        for start in range(reached * CHECKPOINT_STEPS, step, CHECKPOINT_STEPS):
+        for number, start in enumerate(
+            range(reached * CHECKPOINT_STEPS, step, CHECKPOINT_STEPS), reached + 1
+        ):
             self._live(state, stomach, start, min(start + CHECKPOINT_STEPS, step))
             if start + CHECKPOINT_STEPS <= step:
-                self._checkpoints.append((state.copy(), stomach.copy()))
+                # By its number and not appended, since another thread may have got here first.
+                self._checkpoints[number : number + 1] = [(state.copy(), stomach.copy())]
         return state, stomach
 
 
