@@ -4,20 +4,17 @@ Run as `python benchmarks/glucose_page.py [--json]`. It starts its own dashboard
 logs that no other check uses. Each time runs from the user's action to the chart being drawn.
 """
 
-import argparse
 import json
 import os
-import sys
 import time
-from pathlib import Path
 from statistics import median
 
+import typer
+from browser import chromium, dashboard, tab
 from playwright.sync_api import expect
+from screen import Screen, as_upload, carelink_export
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-from assets.make_clinic import logged_days
-from benchmarks.browser import chromium, dashboard, tab
-from tests.clinic.screen import Screen, as_upload, carelink_export
+from otherwise.assets.make_clinic import logged_days
 
 MOVES = 5
 TARGETS_S = {
@@ -32,10 +29,10 @@ TARGETS_S = {
 def redrawn_s(screen, act):
     """By the browser's own clock, from the key's press to another answer's curves."""
     screen.page.evaluate("""() => {
-        const chart = () => document.querySelector('.st-key-comparison .js-plotly-plot'), before = chart();
+        const chart = () => document.querySelector('.st-key-comparison .chart'), before = chart();
         window.redrawn = null;
         addEventListener('keydown', ({timeStamp}) => {
-            const look = () => chart() !== before && chart()?.querySelector('.js-line')
+            const look = () => chart() && chart() !== before
                 ? window.redrawn = (performance.now() - timeStamp) / 1000 : requestAnimationFrame(look);
             look();
         }, {once: true, capture: true});
@@ -77,17 +74,14 @@ def measure(page):
     screen.open()
     start = time.perf_counter()
     screen.upload(exports[90])
-    expect(page.locator(".st-key-profile .js-plotly-plot")).to_contain_text("Median")
+    expect(page.locator(".st-key-profile .chart")).to_contain_text("Median")
     seconds["overview_90_days_s"] = time.perf_counter() - start
     expect(page.get_by_role("button", name="High to").first).to_be_visible()
     seconds["ranked_events_90_days_s"] = time.perf_counter() - start
     return seconds
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true")
-    as_json = parser.parse_args().json
+def main(as_json: bool = typer.Option(False, "--json")):
     with dashboard() as address, chromium() as browser, tab(browser, address) as page:
         seconds = measure(page)
     if as_json:
@@ -100,4 +94,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

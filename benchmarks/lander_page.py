@@ -3,18 +3,15 @@
 python benchmarks/lander_page.py [--json]
 """
 
-import argparse
 import json
 import statistics
-import sys
 from itertools import count
-from pathlib import Path
 
 import numpy as np
+import typer
+from browser import chromium, dashboard, tab
 from playwright.sync_api import Browser, Page
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-from benchmarks.browser import chromium, dashboard, tab
 from otherwise.engine import fly
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.recorder import to_table
@@ -33,12 +30,6 @@ TIME_REDRAW = """root => {
     }, { once: true, capture: true });
   });
 }"""
-TIME_FIRST_CHART = """window.firstChart = new Promise((done) => {
-  const drawn = () => [...document.querySelectorAll(".st-key-player *")].some(
-    (element) => element.shadowRoot?.querySelector(".stage b"));
-  const look = () => requestAnimationFrame(drawn() ? () => done(performance.now() / 1000) : look);
-  look();
-})"""
 FIRST_CHART = """selector => {
   const find = (root) => root.querySelector(selector)
     || [...root.querySelectorAll('*')].some((element) => element.shadowRoot && find(element.shadowRoot));
@@ -59,7 +50,7 @@ def first_chart_seconds(browser: Browser, address: str, world: str) -> dict[str,
     with tab(browser, address) as page:
         for cache in ("empty", "filled"):
             page.goto(f"/{world}?story=1", wait_until="commit")
-            drawn = page.wait_for_function(FIRST_CHART, arg=".stage b, .js-line").json_value()
+            drawn = page.wait_for_function(FIRST_CHART, arg=".stage b, .chart .plot").json_value()
             seconds[cache] = round(drawn / 1000, 2)
             settle(page)
     return seconds
@@ -121,13 +112,10 @@ def measure(browser: Browser, address: str) -> dict:
     return results | {name: on_a_flight(browser, address, to_table([one])) for name, one in flights.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
+def main(as_json: bool = typer.Option(False, "--json")) -> None:
     with dashboard() as address, chromium() as browser:
-        print(json.dumps(measure(browser, address), indent=None if arguments.json else 2))
+        print(json.dumps(measure(browser, address), indent=None if as_json else 2))
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -26,10 +26,8 @@ def random_rule(world, rng: np.random.Generator, start: int) -> tuple[str, tuple
         threshold = round(world.episode.sensor_mgdl[start] + rng.normal(0, 10))
     else:
         column, fixed = rng.integers(6), rng.choice([-1, 0, 0.25, 0.75], 2)
-        name, threshold = (
-            list(world.signals)[column],
-            round(float(world.episode.observations[start, column] + rng.normal(0, 0.05)), 3),
-        )
+        name = list(world.signals)[column]
+        threshold = round(float(world.episode.observations[start, column] + rng.normal(0, 0.05)), 3)
     action = rng.choice(["fixed", "fixed", "recorded", "policy"])
     text = f"{name} {sign} {threshold} -> {', '.join(map(str, fixed)) if action == 'fixed' else action}"
     return text, (column, COMPARE[sign], threshold, fixed if action == "fixed" else action)

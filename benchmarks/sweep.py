@@ -2,21 +2,20 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 import timeit
 from itertools import count
 from pathlib import Path
 
+import glucose_page
+import lander_page
 import numpy as np
 import pandas as pd
 import typer
+from browser import COMMAND, chromium, dashboard, tab
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-from assets.make_clinic import logged_days
-from benchmarks import glucose_page, lander_page
-from benchmarks.browser import COMMAND, chromium, dashboard, tab
 from otherwise import engine
+from otherwise.assets.make_clinic import logged_days
 from otherwise.engine.rehearsal import rehearse
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import random_day, results_table

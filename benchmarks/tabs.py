@@ -1,19 +1,16 @@
 """Ten browser tabs at once, each with its own upload, each moving the rule's threshold again and again."""
 
 import json
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 import typer
+from browser import chromium, dashboard, tab
 from playwright.sync_api import expect
+from screen import Screen, as_upload
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-from benchmarks.browser import chromium, dashboard, tab
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.days import random_day, results_table
-from tests.clinic.screen import Screen, as_upload
 
 # It runs in the page, so that the tabs do not take turns: think, move, wait for the run and its chart, again.
 USER = """([moves, pauses]) => { window.done = (async () => {
@@ -22,7 +19,7 @@ USER = """([moves, pauses]) => { window.done = (async () => {
   let ran;
   new MutationObserver(() => ran = true).observe(app, {attributeFilter: ['data-test-script-state']});
   const answered = () => ran && app.dataset.testScriptState === 'notRunning'
-    && document.querySelector('.st-key-comparison .js-line');
+    && document.querySelector('.st-key-comparison .chart');
   for (let move = 0; move < moves; move++) {
     await sleep(1000 * pauses[move]);
     const slider = document.querySelector('input[aria-label=Below]'), start = performance.now();
@@ -42,7 +39,7 @@ USER = """([moves, pauses]) => { window.done = (async () => {
 
 def shows_only(screen: Screen, episode) -> bool:
     """Whether the curve of what happened is a stretch of this tab's own recording."""
-    drawn = np.array(screen.curve("What happened").split(","), float)[:40]
+    drawn = screen.curve("What happened")[:40]
     stretches = np.lib.stride_tricks.sliding_window_view(episode.true_mgdl, len(drawn))
     return bool(np.abs(stretches - drawn).max(axis=1).min() < 0.6)
 

@@ -3,7 +3,6 @@
 python benchmarks/twin.py DEVICES [--patients N] [--only PART] [--json]
 """
 
-import argparse
 import json
 import resource
 import subprocess
@@ -13,9 +12,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+import typer
 from twin_patients import HOUR, STEP_MIN, Person, simulate
 
 from otherwise import engine
@@ -173,18 +174,15 @@ def speed(devices: Path, _: int) -> Iterator[dict]:
     }
 
 
-def main() -> None:
+def main(
+    devices: Annotated[Path, typer.Argument(help="The folder of device exports, with expected.json.")],
+    patients: int = 100,
+    only: Annotated[list[str] | None, typer.Option(help="speed, effects, sensitivity or forecasts.")] = None,
+    as_json: bool = typer.Option(False, "--json"),
+) -> None:
     parts = {part.__name__: part for part in (speed, effects, sensitivity, forecasts)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("devices", type=Path, help="the folder of device exports, with expected.json")
-    parser.add_argument("--patients", type=int, default=100)
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
-    tables = {
-        name: list(parts[name](arguments.devices, arguments.patients)) for name in arguments.only or parts
-    }
-    if arguments.json:
+    tables = {name: list(parts[name](devices, patients)) for name in only or parts}
+    if as_json:
         print(json.dumps(tables))
         return
     for title, rows in tables.items():
@@ -194,4 +192,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -15,6 +15,10 @@ Array = NDArray[np.float64]
 MGDL_PER_MMOL = 18.016
 
 
+def hour_of_day(times: NDArray[np.datetime64]) -> Array:
+    return (times - times.astype("datetime64[D]")) / np.timedelta64(1, "h")
+
+
 @dataclass(frozen=True, eq=False)
 class GlucoseEpisode:
     """Glucose, insulin and meals on an even grid. Every array has one item a row; NaN means unknown.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import MGDL_PER_MMOL, Array
+from otherwise.engine.episode import MGDL_PER_MMOL, Array, hour_of_day
 
 VERY_LOW_MGDL, LOW_MGDL = 54, 70
 # 10.0 and 13.9 mmol/L still belong to the range below, and lie a fraction above 180 and 250 mg/dL.
@@ -62,10 +62,6 @@ def profile(times: Times, glucose_mgdl: Array) -> Array:
         if len(near):
             curves[:, column] = np.percentile(near, PERCENTILES)
     return curves
-
-
-def hour_of_day(times: Times) -> Array:
-    return (times - times.astype("datetime64[D]")) / np.timedelta64(1, "h")
 
 
 def dates(times: Times) -> Times:

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, hour_of_day
+from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures
 from otherwise.engine.clinic.windows import is_long, window_at
-from otherwise.engine.episode import GlucoseEpisode
+from otherwise.engine.episode import GlucoseEpisode, hour_of_day
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.settings import symmetric

@@ -57,9 +57,7 @@ class Trial:
     days: Times
     left_out: NDArray[np.bool_]  # of the search
     gains: Array  # the fall in that day's mean risk
-    low_min: (
-        Array  # days x 2: minutes more under 70 and under 54, in the most responsive of the twin's bodies
-    )
+    low_min: Array  # days x 2: minutes more under 70 and under 54, in the twin's most responsive body
     before_mgdl: Array  # one item a row of the episode
     after_mgdl: Array
 
@@ -105,9 +103,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Habits:
-    safe: tuple[
-        Trial, ...
-    ]  # best first: of each meal and segment, the best that adds no time low where searched
+    safe: tuple[Trial, ...]  # best first; for each meal and segment, the best that adds no time low
     refused: Trial | None  # of those that gain more but may add time low, the one that adds least for it
 
 
@@ -191,24 +187,16 @@ def _replay(world: GlucoseWorld, rows: Rows, candidates: Sequence[Habit]) -> lis
         change = (outcome.trace.bodies - course.glucose)[..., : len(recorded)]
         after[:, course.start : course.stop + 1] += change[:, 0]
         limits = np.array([[LOW_MGDL], [VERY_LOW_MGDL]])
-        lows = ((recorded + change)[:, :, None] < limits).sum(axis=-1).max(axis=1) - (recorded < limits).sum(
-            axis=-1
-        )
+        rows_low = ((recorded + change)[:, :, None] < limits).sum(axis=-1).max(axis=1)
+        lows = rows_low - (recorded < limits).sum(axis=-1)
         days.append(day)
         gains.append(outcome.gain * len(course.doses) * chart.step_min / (24 * 60))
         low_min.append(lows * chart.step_min)
     if not days:
         return []
-    left_out = (np.array(days) - chart.times[0].astype("datetime64[D]")).astype(int) % 3 == 2
+    tried, by_day, low_by_day = np.array(days), np.array(gains), np.array(low_min)
+    left_out = (tried - chart.times[0].astype("datetime64[D]")).astype(int) % 3 == 2
     return [
-        Trial(
-            habit,
-            np.array(days),
-            left_out,
-            np.array(gains)[:, n],
-            np.array(low_min)[:, n],
-            readings,
-            after[n].clip(0),
-        )
+        Trial(habit, tried, left_out, by_day[:, n], low_by_day[:, n], readings, after[n].clip(0))
         for n, habit in enumerate(candidates)
     ]

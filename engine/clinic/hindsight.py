@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.worlds.glucose.chart import Chart
 from otherwise.engine.worlds.glucose.course import Course
-from otherwise.engine.worlds.glucose.patient import Bodies, Patient
 from otherwise.engine.worlds.glucose.scene import GlucoseScene
 from otherwise.engine.worlds.glucose.sensor import sensor_noise
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
@@ -37,17 +35,6 @@ class Hindsight:
         ) + cautious * (self.guarded < self.safe)
 
 
-@dataclass(frozen=True, eq=False)
-class _Eater:
-    """A patient whose meals from the window's start on were not as logged."""
-
-    patient: Patient
-    carbs_g: Array
-
-    def bodies(self, start: int, stop: int, carbs_g: Any = None, absorption: float = 1.0) -> Bodies:
-        return self.patient.bodies(start, stop, self.carbs_g, absorption)
-
-
 def hindsight(
     world: GlucoseWorld,
     explanation: Explanation,
@@ -57,24 +44,18 @@ def hindsight(
 ) -> Hindsight:
     """In each replay both arms meet the same meals and noise, and the rules decide anew."""
     window, question = explanation.window, explanation.question
-    logged, settings = (
-        world.under({}).scene(window),
-        world.under({**question.settings, "guard": True}).settings,
-    )
-    rulebook, rng = (
-        Rulebook(question.rules, world.signals, shipped_agent("glucose")),
-        np.random.default_rng(0),
-    )
+    logged = world.under({}).scene(window)
+    settings = world.under({**question.settings, "guard": True}).settings
+    rulebook = Rulebook(question.rules, world.signals, shipped_agent("glucose"))
     ruled = np.array(explanation.answer.governed) >= 0
-    plan = np.where(ruled, logged.course.doses, explanation.answer.tail["actions"])[
-        None, : logged.steps, None
-    ]
+    doses = np.where(ruled, logged.course.doses, explanation.answer.tail["actions"])
+    plan, rng = doses[None, : logged.steps, None], np.random.default_rng(0)
     counts = np.zeros(3, int)
     for seed in range(draws):
         meals = world.chart.carbs_g[window[0] : logged.course.stop]
         meals = meals * rng.lognormal(0, miscount, len(meals))
         chart = _retold(logged, meals, noise * sensor_noise(len(meals) + 1, world.chart.step_min, seed))
-        course = Course(chart, cast(Patient, _Eater(logged.course.patient, meals)), window, settings)
+        course = Course(chart, logged.course.patient, window, settings, meals)
         scene = GlucoseScene(course, logged.steps, np.inf)
         replayed = Dynamics(scene, rulebook).play(plan, exact=True)
         counts += replayed.gain[0] > 0, np.all(replayed.trace.glucose >= scene.floor), replayed.margin[0] >= 0

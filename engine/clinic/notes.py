@@ -33,7 +33,7 @@ _SETTINGS = {
 def departures(settings: Mapping[str, Any]) -> dict[str, str]:
     """The settings that differ from their defaults, each in words."""
     changed = Settings(**settings).model_dump(exclude_defaults=True)
-    return {name: _SETTINGS.get(name, f"{name} {{}}").format(value) for name, value in changed.items()}
+    return {name: _SETTINGS[name].format(value) for name, value in changed.items()}
 
 
 def assumptions(explanation: Explanation) -> list[str]:

@@ -52,10 +52,8 @@ def has_what_if(explanation: Explanation) -> bool:
 
 def insulin_changed_u(explanation: Explanation) -> list[float]:
     """For each point of the frontier, the units added plus the units taken away."""
-    recorded, step_min = (
-        explanation.original["actions"][explanation.window[0] :],
-        glucose_episode(explanation).step_min,
-    )
+    recorded = explanation.original["actions"][explanation.window[0] :]
+    step_min = glucose_episode(explanation).step_min
     return [
         float(np.abs(point.tail["actions"] - recorded).sum() * step_min) for point in explanation.frontier
     ]

@@ -60,9 +60,12 @@ class Scene(Protocol):
     recorded: Array  # horizon x d
     frontier_points: int  # how many exact replays an answer can afford
     least_gain: float  # anything smaller is not worth calling better
-    danger: str  # completes "every change that helps would ...", for a negative margin
     stakes: float  # the size of a good gain here; the learner's rewards and prices are in this unit
     guard_price: float  # in stakes: what the learner pays for each unit of negative margin
+
+    @property
+    def danger(self) -> str:
+        """Completes "the changes that help would ...", for a negative margin."""
 
     def start(self, copies: int, exact: bool = False) -> Run:
         """An exact run is the one that is shown; the other may approximate, and steers the search."""

@@ -72,14 +72,7 @@ class Talk:
     def choose(self, choices: Mapping[str, Any]) -> None:
         """Before their widgets: set these choices, and the others to their defaults."""
         for name, default in self.defaults.items():
-            st.session_state[self._key(name)] = self.checked(name, choices.get(name, default))
-
-    def checked(self, name: str, value: Any) -> Any:
-        """The value as its widget takes it, or the default where the widget would not."""
-        try:
-            return getattr(self.choices.model_validate({name: value}), name)
-        except ValidationError:
-            return self.defaults[name]
+            st.session_state[self._key(name)] = checked(self.choices, name, choices.get(name, default))
 
     def _read_address(self) -> None:
         texts = {name: st.query_params[name] for name in self.defaults if name in st.query_params}
@@ -141,6 +134,14 @@ class Talk:
 
     def _key(self, name: str) -> str:
         return f"{self.world}.{name}"
+
+
+def checked(choices: type[BaseModel], name: str, value: Any) -> Any:
+    """The value as its widget takes it, or the default where the widget would not."""
+    try:
+        return getattr(choices.model_validate({name: value}), name)
+    except ValidationError:
+        return choices.model_fields[name].default
 
 
 def _spelt(value: Any) -> str:

@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otherwise.engine.clinic.consensus import PROFILE_HOURS, figures, hour_of_day, profile
+from otherwise.engine.clinic.consensus import PROFILE_HOURS, figures, profile
 from otherwise.engine.clinic.events import events, pattern, ranked
 from otherwise.engine.clinic.tables import consensus_table, percent
 from otherwise.engine.clinic.units import MGDL, MMOL
 from otherwise.engine.clinic.windows import is_long
+from otherwise.engine.episode import hour_of_day
 from otherwise.engine.figures.glucose.axes import clock_axis
 from otherwise.engine.figures.glucose.calendar import calendar_figure
 from otherwise.engine.worlds.glucose.cohort import physiology

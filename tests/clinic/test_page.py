@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.screen import Screen, as_upload, carelink_export
 from otherwise.engine import reopen
 from otherwise.engine.files import ASSETS
-from tests.clinic.screen import Screen, as_upload, carelink_export
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from otherwise.engine import InputError, Recipe, explain, load, load_policy, open_world, train
 from otherwise.engine.counterfactual.policy import FILE
@@ -24,8 +25,9 @@ def test_td3_finds_a_known_optimum_that_pays_a_step_later():
     learner.remember(
         np.hstack([second, rng.uniform(-1, 1, (4000, 1)), -((action - x / 2) ** 2), second, none])
     )
-    for _ in range(700):
-        learner.update()
+    with threadpool_limits(1):
+        for _ in range(700):
+            learner.update()
     assert np.abs(learner.network()(first) - x / 2).mean() < 0.1
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, Times, hour_of_day, spelled
+from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, Times, spelled
 from otherwise.engine.clinic.units import MGDL, Unit
-from otherwise.engine.episode import Array
+from otherwise.engine.episode import Array, hour_of_day
 from otherwise.engine.figures.parts import BARE, GRIDDED, Spec, heading, margin, ticks
 
 TARGET = "rgba(46, 160, 100, 0.14)"

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, hour_of_day, spelled
-from otherwise.engine.episode import GlucoseEpisode
+from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, spelled
+from otherwise.engine.episode import GlucoseEpisode, hour_of_day
 from otherwise.engine.figures.glucose.axes import TARGET, TARGET_MGDL
 from otherwise.engine.figures.parts import Spec, bars, figure, line, margin, tint, tipped, words
 from otherwise.engine.figures.style import DANGER, ORIGINAL, RULED

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.episode import Array, GlucoseEpisode, hour_of_day
 
 HORIZON_MIN = 8 * 60
 
@@ -34,7 +34,7 @@ class Chart:
 
     @cached_property
     def hours(self) -> Array:
-        return (self.times - self.times.astype("datetime64[D]")) / np.timedelta64(1, "h")
+        return hour_of_day(self.times)
 
     def clock(self, step: int) -> str:
         return str(self.times[step].astype("datetime64[m]"))[-5:]

@@ -35,11 +35,14 @@ class Trace:
 class Course:
     """Glucose under any doses is the recording plus the difference that they make in the model."""
 
-    def __init__(self, chart: Chart, patient: Patient, window: Window, settings: Settings) -> None:
+    def __init__(
+        self, chart: Chart, patient: Patient, window: Window, settings: Settings, carbs_g: Array | None = None
+    ) -> None:
+        """`carbs_g` is what was really eaten from the window's start on, if not what the patient logged."""
         self.chart, self.patient, self.settings = chart, patient, settings
         self.start, self.stop = window[0], window[1] + chart.tail_steps
         self.doses = chart.doses[self.start : self.stop]
-        self.bodies = patient.bodies(self.start, self.stop)
+        self.bodies = patient.bodies(self.start, self.stop, carbs_g)
         self.everyone = np.arange(len(self.bodies.states))
         self._model = self._under(self.doses)
 
@@ -52,7 +55,7 @@ class Course:
             self._limits, self._held = limits_mgdl(chart.step_min), 1 - 1 / chart.step_min
             self._samples = self._unclipped()
         if settings.sensitivity != 1 or settings.absorption != 1:
-            self._change_body()
+            self._change_body(carbs_g)
 
     def _under(self, doses: Array) -> "Copies":
         copies = Copies(self, 1, self.everyone)
@@ -66,9 +69,9 @@ class Course:
         guess = _filled(np.where(at_low | at_high, np.nan, samples), self._model.ends[0])
         return np.where(at_low, np.minimum(guess, low), np.where(at_high, np.maximum(guess, high), samples))
 
-    def _change_body(self) -> None:
+    def _change_body(self, carbs_g: Array | None) -> None:
         """What the recorded doses would have done in the other body becomes the original."""
-        self.bodies = self.bodies_eating(None)
+        self.bodies = self.bodies_eating(carbs_g)
         model = self._under(self.doses)
         trace = self.trace(model)
         self._samples = self._samples + model.ends[0] - self._model.ends[0]
@@ -114,10 +117,8 @@ class Copies:
         bodies = bodies or course.bodies
         self.chart, self.members, self.step = course.chart, members, 0
         self._parameters, self._appearance = bodies.parameters[members], bodies.appearance[members]
-        self._states, self._background = (
-            np.tile(bodies.states[members], (count, 1)),
-            bodies.background_u_per_min,
-        )
+        self._states = np.tile(bodies.states[members], (count, 1))
+        self._background = bodies.background_u_per_min
         self.doses = np.empty((count, len(course.doses)))
         self.glucose = np.empty((count, len(members), len(course.doses) + 1))  # as the recording reports it
         self.ends = np.empty((count, len(course.doses) + 1))  # of body 0, at the end of each step
@@ -125,12 +126,8 @@ class Copies:
         self.ends[:, 0] = self.glucose[0, 0, 0]
 
     def dose(self, doses: Array) -> None:
-        first, stop, step_min, size = (
-            self.step,
-            self.step + doses.shape[1],
-            self.chart.step_min,
-            len(self.members),
-        )
+        first, stop = self.step, self.step + doses.shape[1]
+        step_min, size = self.chart.step_min, len(self.members)
         insulin = (doses + self._background[first:stop]).repeat(size, axis=0)
         means, ends = advance(
             self._states, self._parameters, self._appearance, insulin, step_min, first * step_min

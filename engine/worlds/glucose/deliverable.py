@@ -69,9 +69,8 @@ def simplify(scene: "GlucoseScene", trials: Trials, max_edits: int, max_distance
                 candidates += _roundings(scene, levers, sizes)
             if sized:
                 levers, sizes = sized[0]
-                leaders[i, :, 0] = scene.course.doses[: scene.steps] + sizes @ [
-                    lever.move for lever in levers
-                ]
+                moves = [lever.move for lever in levers]
+                leaders[i, :, 0] = scene.course.doses[: scene.steps] + sizes @ moves
                 shortlists[i] = list({id(lever): lever for levers, _ in sized for lever in levers}.values())
         _attempt(scene, simple, candidates)
         around = trials.dynamics.play(leaders)
@@ -193,10 +192,8 @@ def _roundings(scene: "GlucoseScene", levers: Sequence[Lever], sizes: Array) -> 
         is_bolus = isinstance(lever.edit, Bolus)
         unit = BOLUS_STEP_U if is_bolus else BASAL_STEP_U_PER_H
         wanted = (lever.recorded + size * (lever.limit - lever.recorded)) / unit
-        counts = {
-            floor(wanted + 1e-4),
-            ceil(wanted - 1e-4) if len(choices) < MOST_ROUNDED else floor(wanted + 1e-4),
-        }
+        fewer, more = floor(wanted + 1e-4), ceil(wanted - 1e-4)
+        counts = {fewer, more} if len(choices) < MOST_ROUNDED else {fewer}
         options: list[Edit | None] = []
         for amount in (round(count * unit, 2) for count in sorted(counts)):
             # Rounding may overshoot what was recorded; then the edit is better left out.

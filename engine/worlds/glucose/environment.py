@@ -44,9 +44,8 @@ class GlucoseEnv(gym.Env):
         self.patient = patient = self.patients[self.np_random.integers(len(self.patients))]
         self.carbs_g = random_meals(patient, self.np_random, STEP_MIN, self.days)
         self.sensor_seed = int(self.np_random.integers(2**31))
-        self._appearance = digest(np.kron(self.carbs_g, np.eye(1, STEP_MIN)[0]), patient.gut, np.zeros(6))[
-            None
-        ]
+        served_g = np.kron(self.carbs_g, np.eye(1, STEP_MIN)[0])
+        self._appearance = digest(served_g, patient.gut, np.zeros(6))[None]
         self._noise = sensor_noise(len(self.carbs_g) + 2, STEP_MIN, self.sensor_seed)
         self._parameters, self._state, self._step = patient.parameters[None], patient.resting_state[None], 0
         self._reading = self._sample = self._measure(patient.resting_mgdl)
@@ -64,13 +63,8 @@ class GlucoseEnv(gym.Env):
             averaged(np.array([held, self._sample]), STEP_MIN).item(), carbs_g, dose.item()
         )
         reward = -10 * float(symmetric(glucose)) ** 2
-        return (
-            observation,
-            reward,
-            not 10 <= glucose <= 600,
-            self._step == len(self.carbs_g),
-            {"glucose": glucose},
-        )
+        terminated, truncated = not 10 <= glucose <= 600, self._step == len(self.carbs_g)
+        return observation, reward, terminated, truncated, {"glucose": glucose}
 
     def _measure(self, glucose: float) -> float:
         return float(np.clip(glucose + self._noise[self._step + 1], *limits_mgdl(STEP_MIN)))

@@ -47,10 +47,12 @@ class GlucoseScene:
         self.bolus_u = self.chart.bolus_u[course.start : course.stop]
         self.recorded_score = float(self.score(Trace(course.glucose[None, None], course.sensor[None]))[0])
         self.stakes = 3.0 if self.settings.goal == "paper" else 0.5 - 0.4 * self.recorded_score
-        self.danger = "cause a new or deeper low"
-        if np.isfinite(max_added_u):
-            self.danger += f", or add more than {max_added_u:.1f} U"
         self.edits: dict[bytes, tuple[Edit, ...]] = {}  # of the plans that were built from pump edits
+
+    @property
+    def danger(self) -> str:
+        cap = f", or add more than {self.max_added_u:.1f} U" if np.isfinite(self.max_added_u) else ""
+        return f"cause a new or deeper low{cap}"
 
     def start(self, copies: int, exact: bool = False, bodies: Bodies | None = None) -> "GlucoseRun":
         members = self.course.everyone if exact else self.course.sentinels

@@ -23,9 +23,8 @@ def sensor_noise(samples: int, step_min: int, seed: int) -> Array:
     for knot in range(1, len(draws)):
         draws[knot] = 0.7 * (draws[knot - 1] + draws[knot])
     knots = -5.47 + 15.9574 * np.sinh((draws + 0.5444) / 1.6898)
-    return (np.lib.stride_tricks.sliding_window_view(knots, _KNOTS + 1)[::_KNOTS] @ spline.T).ravel()[
-        :samples
-    ]
+    blocks_of_knots = np.lib.stride_tricks.sliding_window_view(knots, _KNOTS + 1)[::_KNOTS]
+    return (blocks_of_knots @ spline.T).ravel()[:samples]
 
 
 @cache

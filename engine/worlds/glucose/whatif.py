@@ -84,10 +84,7 @@ def _replay(
         scene = world.scene(window)
     except Unanswerable as reason:
         return unanswered(world.episode, question, window, world.recorded(window[1]), str(reason))
-    scene.max_added_u, scene.danger = (
-        np.inf,
-        "cause a new or deeper low",
-    )  # the cap is on the engine's answers
+    scene.max_added_u = np.inf  # the cap is on the engine's answers
     course, same_meals = scene.course, np.array_equal(carbs_g, world.chart.carbs_g)
     stretch = slice(course.start, course.stop)
     run = scene.start(1, exact=True, bodies=None if same_meals else course.bodies_eating(carbs_g[stretch]))

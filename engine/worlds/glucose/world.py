@@ -6,6 +6,7 @@ The gain is the fall in mean Kovatchev risk from the window's start to 8 h past 
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -87,7 +88,7 @@ class GlucoseWorld:
             rise = (summed[starts + length + ahead] - summed[starts + length]) / ahead - risk[starts] / 2
             promising = starts[np.argsort(-rise, kind="stable")].tolist()
             usable = (s for s in promising if self.patient and not self.patient.obstacle(s, s + length))
-            starts = np.sort([s for s, _ in zip(usable, range(MOST_WINDOWS), strict=False)] or promising[:1])
+            starts = np.sort(list(islice(usable, MOST_WINDOWS)) or promising[:1])
         return [(start, start + length) for start in starts.tolist()]
 
     @property

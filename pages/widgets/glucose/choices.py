@@ -4,10 +4,11 @@ import re
 from typing import Any, Literal
 
 import streamlit as st
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from otherwise.engine.question import MAX_EDITS, Question, Window
 from otherwise.engine.worlds.glucose.settings import Settings
+from otherwise.pages.widgets.talk import checked
 
 UNCHOSEN = (0, 0)  # as a window: the engine finds it
 NIGHT_RULE = "hour >= 22 or hour < 6 -> recorded"
@@ -85,9 +86,8 @@ def settings_choices(settings: dict[str, Any]) -> dict[str, Any]:
     full = Settings(**settings)
     wanted = {name: value for name, value in full if name in Choices.model_fields}
     wanted |= {"no_boluses": not full.change_boluses, "no_basal": not full.change_basal}
-    return {
-        name: _valid(name, value) for name, value in (wanted | {"add_nothing": full.max_added_u == 0}).items()
-    }
+    wanted |= {"add_nothing": full.max_added_u == 0}
+    return {name: checked(Choices, name, value) for name, value in wanted.items()}
 
 
 def question_choices(question: Question) -> dict[str, Any]:
@@ -102,16 +102,9 @@ def question_choices(question: Question) -> dict[str, Any]:
     if rules and (slid := _SLIDER_RULE.fullmatch(rules[0])):
         below, basal, dose, lasting = slid.groups()
         sliders = {"below_mgdl": int(below), "give_u_per_h": float(dose or 0), "lasting": bool(lasting)}
-        if all(_valid(name, value) == value for name, value in sliders.items()):
+        if all(checked(Choices, name, value) == value for name, value in sliders.items()):
             choices |= sliders | {"rule": "suspend" if basal else "paper" if dose else "policy"}
             del rules[0]
     quiet = rules[-1:] == [NIGHT_RULE]
     choices |= {"quiet_nights": quiet, "rules": "\n".join(rules[:-1] if quiet else rules)}
     return choices | settings_choices(dict(question.settings))
-
-
-def _valid(name: str, value: Any) -> Any:
-    try:
-        return getattr(Choices(**{name: value}), name)
-    except ValidationError:
-        return Choices.model_fields[name].default

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from otherwise.pages.widgets.lander.choices import TALK, bound, choose, recorded_world, slider
+from otherwise.pages.widgets.talk import checked
 
 
 def suppose_panel() -> dict[str, Any]:
@@ -31,4 +32,4 @@ def suppose_panel() -> dict[str, Any]:
 def _start_from_recording() -> None:
     if episode := st.session_state.get("lander.world", [None])[0]:
         for name, value in recorded_world(episode).items():
-            choose(name, TALK.checked(name, float(value)))
+            choose(name, checked(TALK.choices, name, float(value)))

@@ -10,7 +10,7 @@ from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import follow
 from otherwise.engine.worlds.glucose.twin.log import SENSOR_FLOOR_MGDL, Log
-from otherwise.engine.worlds.glucose.twin.segment import Course, Kind
+from otherwise.engine.worlds.glucose.twin.segment import FittedCourse, Kind
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import at_rest
 
@@ -29,7 +29,7 @@ class Ensemble:
     strengths: Array  # bodies: a factor on insulin's effect, for what the traits leave uncertain
 
 
-def draw_ensemble(log: Log, solution: Solution, course: Course) -> Ensemble:
+def draw_ensemble(log: Log, solution: Solution, course: FittedCourse) -> Ensemble:
     draws = np.vstack([np.zeros((2, len(solution.traits) + 1)), _balanced_draws(len(solution.traits) + 1)])
     traits = solution.traits + draws[:, 1:] @ (_WIDENING * np.linalg.cholesky(solution.covariance).T)
     parameters, states = at_rest(traits, log.basal_u_per_min)

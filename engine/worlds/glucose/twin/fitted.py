@@ -22,7 +22,7 @@ from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, TAIL_MIN, Log, rea
 from otherwise.engine.worlds.glucose.twin.meals import absorb
 from otherwise.engine.worlds.glucose.twin.obstacles import obstacle
 from otherwise.engine.worlds.glucose.twin.prior import prior
-from otherwise.engine.worlds.glucose.twin.segment import Course
+from otherwise.engine.worlds.glucose.twin.segment import FittedCourse
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import guts
 
@@ -36,7 +36,7 @@ class Twin:
     episode: GlucoseEpisode
     log: Log
     solution: Solution
-    course: Course
+    course: FittedCourse
     ensemble: Ensemble
     label: str = "a fitted twin"
 
@@ -50,21 +50,15 @@ class Twin:
         return float(np.sqrt(np.nanmean((self.episode.sensor_mgdl - self.fitted_mgdl) ** 2)))
 
     @cached_property
-    def unlogged_g(self) -> Array:
-        """Carbohydrate that the fit needs and the log does not hold, one item a row."""
-        return self._by_row(self.course.unlogged_g)
-
-    @cached_property
     def _unexplained_g(self) -> Array:
-        return self._by_row(self.course.unexplained_g)
+        """One item a row."""
+        amounts = self.course.unexplained_g[self.log.first : self.log.last]
+        return amounts.reshape(self.episode.steps, -1).sum(axis=1)
 
     @cached_property
     def _drift(self) -> Array:
         """In a messy log, hours of weak insulin are as likely hours of unlogged eating."""
         return self.course.drift * (1 - self.solution.doubt)
-
-    def _by_row(self, amounts: Array) -> Array:
-        return amounts[self.log.first : self.log.last].reshape(self.episode.steps, -1).sum(axis=1)
 
     @property
     def daily_insulin_u(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.prior import Belief
-from otherwise.engine.worlds.glucose.twin.segment import SEGMENT_MIN, Course, Segment
+from otherwise.engine.worlds.glucose.twin.segment import SEGMENT_MIN, FittedCourse, Segment
 from otherwise.engine.worlds.glucose.twin.solver import (
     EVENT_ROUNDS,
     TRAIT_ROUNDS,
@@ -20,7 +20,7 @@ from otherwise.engine.worlds.glucose.twin.solver import (
 _TRAIT_SEGMENTS = 7  # more days than these barely move the traits
 
 
-def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> tuple[Solution, Course]:
+def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> tuple[Solution, FittedCourse]:
     """The solution, and the fitted course over every tick of the log."""
     pieces = int(np.ceil((log.last - log.first) / log.ticks(SEGMENT_MIN) - 0.01))
     cuts = np.linspace(log.first, log.last, pieces + 1).astype(int)
@@ -36,7 +36,7 @@ def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> t
     solution = solve(list(segments.values()), prior, lambda rounds: progress(share * (rounds / TRAIT_ROUNDS)))
     solved = dict(zip(chosen, solution.events, strict=True))
 
-    whole = Course(*np.zeros((len(fields(Course)), len(log.readings_mgdl))))
+    whole = FittedCourse(*np.zeros((len(fields(FittedCourse)), len(log.readings_mgdl))))
     for piece, (start, stop) in enumerate(bounds):
         segment = segments.get(piece) or Segment(log, start, stop)
         events = solved[piece] if piece in solved else solve_events(segment, solution)

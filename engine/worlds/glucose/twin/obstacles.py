@@ -3,6 +3,7 @@
 import numpy as np
 
 from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.worlds.glucose.words import duration
 
 LONGEST_GAP_MIN = 30
 GAP_SHARE = 0.25
@@ -23,7 +24,7 @@ def obstacle(
     unknown = np.isnan(episode.basal_u_per_h[window] + episode.bolus_u[window])
     if unknown.size and unknown.mean() > GAP_SHARE:
         return (
-            f"The insulin is not known for {_duration(unknown.sum() * episode.step_min)} of this window. "
+            f"The insulin is not known for {duration(unknown.sum() * episode.step_min)} of this window. "
             "Choose another, or add the pump's file for these hours."
         )
     for span, place in ((window, "in this window"), (acting, "in this window and the 3 h after it")):
@@ -31,7 +32,7 @@ def obstacle(
         gap_min = _missing_min(missing, episode.step_min)
         if missing.all() or gap_min >= max(LONGEST_GAP_MIN, GAP_SHARE * len(missing) * episode.step_min):
             return (
-                f"The sensor has a gap of {_duration(missing.sum() * episode.step_min)} {place}, "
+                f"The sensor has a gap of {duration(missing.sum() * episode.step_min)} {place}, "
                 "so there is nothing to compare a change with."
             )
     error = np.sqrt(np.nanmean((episode.sensor_mgdl[acting] - fitted_mgdl[acting]) ** 2))
@@ -57,7 +58,3 @@ def _missing_min(missing: Array, step_min: int) -> int:
     edges = np.flatnonzero(np.diff(missing, prepend=False, append=False))
     gaps = (edges[1::2] - edges[::2]) * step_min
     return int(gaps[gaps >= 15].sum())
-
-
-def _duration(minutes: int) -> str:
-    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"

@@ -65,7 +65,7 @@ def prior(daily_insulin_u: float, daily_basal_u: float, weight_kg: float | None)
     spread = np.cov(table.T)
     spread += _SHRINKAGE * (np.diag(spread.diagonal()) - spread)
     belief = Belief(
-        log_weights=np.log([_NEW_DRAW + 1e-300, *[(1 - _NEW_DRAW) / len(table) + 1e-300] * len(table)]),
+        log_weights=np.log([_NEW_DRAW, *[(1 - _NEW_DRAW) / len(table)] * len(table)]),
         means=np.vstack([table.mean(axis=0), table]),
         covariances=np.array([spread + off, *[off] * len(table)]),
     )

@@ -50,15 +50,14 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class FittedCourse:
     """A segment as fitted, one item a tick."""
 
     sensed_mgdl: Array
     plasma_mgdl: Array
     appearance: Array
     drift: Array
-    unlogged_g: Array  # eaten and not logged
-    unexplained_g: Array  # that, and any other glucose with no cause in the log
+    unexplained_g: Array  # eaten and not logged, and any other glucose with no cause in the log
 
 
 class Segment:
@@ -112,17 +111,16 @@ class Segment:
         self._flux = slice(self.kinds[Kind.FLUX].start, self.kinds[Kind.UNKNOWN].stop)
         self._snack = slice(self.kinds[Kind.COVERED].start, self.events)
 
-    def course(self, traits: Array, events: Array) -> Course:
+    def course(self, traits: Array, events: Array) -> FittedCourse:
         gut = guts(traits)
         appearance = self._appearance(gut, events)
         flux_mg_per_kg = self._fluxes @ events[self._flux] * self.log.tick_min
         sensed, path, parameters = self._run(traits[None], events[None], appearance)
-        return Course(
+        return FittedCourse(
             sensed_mgdl=sensed[:, 0],
             plasma_mgdl=path[:, PLASMA] / parameters[VOLUME],
             appearance=appearance,
             drift=self._drifts @ events[self.kinds[Kind.DRIFT]],
-            unlogged_g=self._snacks(events),
             unexplained_g=self._snacks(events) + flux_mg_per_kg * gut[-1] / ABSORBED_MG_PER_G,
         )
 
