@@ -9,6 +9,8 @@ from numba.core.event import install_timer
 
 from otherwise.engine.explanation import Explanation
 
+PREPARING = "Preparing the simulators; the first time, this takes a minute"
+
 
 @njit(cache=True)
 def start_numba() -> None:

@@ -9,7 +9,7 @@ from otherwise.engine.clinic.sides import has_what_if
 from otherwise.engine.clinic.units import UNITS
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.report import templates
-from otherwise.pages.widgets.frame import open_page
+from otherwise.pages.widgets.frame import open_page, prepare_simulators
 from otherwise.pages.widgets.glucose import answer, sidebar, stories
 from otherwise.pages.widgets.glucose.choices import choose, chosen, key
 from otherwise.pages.widgets.glucose.data import data_panel
@@ -29,6 +29,7 @@ FORMATS = (
 SCROLL_TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 
 open_page()
+prepare_simulators()
 st.html(Path(stories.__file__).with_name("page.css"))
 st.html(templates.FOLDER / "parts.css")
 presenting = stories.TALK.open()

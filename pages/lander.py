@@ -6,7 +6,7 @@ import streamlit as st
 
 from otherwise.engine import Explanation
 from otherwise.engine.worlds.lander.world import LanderWorld
-from otherwise.pages.widgets.frame import open_page, working
+from otherwise.pages.widgets.frame import open_page, prepare_simulators, working
 from otherwise.pages.widgets.frontier import picked
 from otherwise.pages.widgets.lander import answer, question, stage
 from otherwise.pages.widgets.lander.agent import agent_panel
@@ -21,6 +21,7 @@ from otherwise.pages.widgets.loader import kept, loaded, show_receipt, source_pi
 FORMATS = "A Minari dataset (zipped, or its two files), a NumPy archive or a table."
 
 open_page()
+prepare_simulators()
 st.html(Path(stage.__file__).with_name("page.css"))
 presenting = TALK.open()
 if saved := st.session_state.pop("lander.reopening", None):

@@ -44,7 +44,9 @@ def test_the_wheel_holds_all_that_it_needs(tmp_path):
     shutil.rmtree(source)
     sample = site / "otherwise" / "assets" / "samples" / "glucose" / "child.csv"
     command = [home / "bin" / "otherwise", "explain", sample, "--json"]
-    assert json.loads(subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout)["found"]
+    first, second = (subprocess.run(command, cwd=tmp_path, check=True, capture_output=True) for _ in range(2))
+    assert json.loads(first.stdout)["found"]
+    assert b"Preparing the simulators" in first.stderr and not second.stderr
     assert list(site.glob("otherwise/engine/worlds/glucose/__pycache__/kernel.*.nbi"))
 
 

@@ -30,6 +30,7 @@ def compile_kernels() -> None:
     from rich.console import Console
 
     from otherwise.engine.rehearsal import rehearse
+    from otherwise.engine.stopwatch import PREPARING
 
-    with Console(stderr=True).status("Preparing the simulators; the first time, this takes a minute"):
+    with Console(stderr=True).status(PREPARING):
         rehearse()

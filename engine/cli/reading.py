@@ -19,9 +19,11 @@ def read_episode(
 
     with worker_pool(1) as pool:
         reading = pool.submit(_read, files, day_first, weight, number)
+        from otherwise.engine.cli.compiling import announce_compiling
         from otherwise.engine.stopwatch import start_numba
 
         start_numba()
+        announce_compiling()
         return reading.result()
 
 
