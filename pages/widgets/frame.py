@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -23,6 +23,15 @@ def open_page() -> None:
         runpy.run_path(str(ROOT / "app.py"))
         st.stop()
     st.html(Path(__file__).with_name("frame.css"))
+
+
+def prepare_simulators() -> None:
+    """`otherwise` has done this before the first visit, but `streamlit run` has not."""
+    from otherwise.engine.rehearsal import rehearse
+    from otherwise.engine.stopwatch import PREPARING
+
+    with working(PREPARING):
+        rehearse()
 
 
 def say(text: str, tone: Tone = "info") -> None:
@@ -46,5 +55,8 @@ def working(message: str = "Working it out") -> Iterator[None]:
         st.stop()
 
 
-def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+def chart(figure: go.Figure, key: str, clickable: bool = False) -> int | None:
+    """Drawn by Plotly, for heat maps and clouds of points. Returns the number of the clicked point."""
+    picking: dict[str, Any] = {"on_select": "rerun", "selection_mode": "points"} if clickable else {}
+    drawn = st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **picking)
+    return next(iter(drawn.selection.point_indices), None) if clickable else None

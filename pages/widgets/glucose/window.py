@@ -68,7 +68,9 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
     with along, st.container(gap=None):
         draw(strip_figure(episode, span, strip, window), key("strip"), picked)
         pattern = "%H:%M" if is_long(episode) else "%a %H:%M"
-        stops = {spelled(episode.times[step], pattern): step for step in (*range(*span), window[0])}
+        stops = visit.kept(
+            "stops", span, lambda: {spelled(episode.times[at], pattern): at for at in range(*span)}
+        )
         choose(start=spelled(episode.times[window[0]], pattern))
         st.select_slider(
             "Changes start at",
