@@ -10,6 +10,7 @@ from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
+from otherwise.engine.worlds.lander.model import touchdown
 from otherwise.engine.worlds.lander.pilots import FLAWS, autopilot, flawed
 from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
@@ -44,6 +45,22 @@ def test_the_flight_model_predicts_box2ds_gain(wind):
     exact = dynamics.play(plans, exact=True).gain
     assert np.ptp(exact) > 5
     np.testing.assert_allclose(dynamics.play(plans).gain, exact, atol=0.1)
+
+
+def test_the_models_legs_unfold_in_the_air_as_box2ds_do():
+    lander, rows = Lander(Launch.seeded(0, -10.0)), np.zeros((1, 10))
+    rows[0, 8:] = lander.folds
+    for _ in range(30):
+        touchdown.unfold(rows, 0)
+        np.testing.assert_allclose(rows[0, 8:], lander.skip(np.zeros((1, 2))).folds, atol=0.01)
+
+
+@pytest.mark.parametrize(("angle", "y", "folds"), [(0.0, 0.0, True), (-1.2, 0.075, False)])
+def test_a_leg_folds_only_where_the_ground_pushes_outside_its_hip(angle, y, folds):
+    before = np.array([0, y, 0, -1.2, angle, 0, 0, 0, 0, 0])
+    after, level = before.copy(), np.full(11, physics.PAD_HEIGHT_M)
+    touchdown.press(before, after, level, np.empty(touchdown.SCRATCH))
+    assert (after[8] > 0) == folds
 
 
 def test_a_launch_from_bodies_flies_as_the_seed_did():

@@ -22,6 +22,20 @@ def test_a_crash_lands_in_gymnasium_for_less_than_the_autopilot_takes(rescued):
     assert step <= rescued.answer.details["point_of_no_return"] < episode.steps
 
 
+def test_a_bounce_that_only_box2d_knows_is_found(rescued):
+    """The flight model's best for this crash costs 35 or more."""
+    assert rescued.distance < 23
+
+
+def test_a_rescue_may_start_long_before_the_point_of_no_return():
+    *_, episode = crashes(19, seed=9001)
+    explanation = rescue(episode)
+    changed = np.flatnonzero((explanation.counterfactual["actions"][:80] != episode.actions[:80]).any(axis=1))
+    assert changed[0] < explanation.answer.details["point_of_no_return"] - 80
+    assert explanation.distance < 70  # from the last 80 steps alone it takes over 95
+    assert lands(episode, explanation.counterfactual["actions"])
+
+
 def test_a_rescue_is_saved_verified_and_drawn(rescued, tmp_path):
     save(rescued, tmp_path / "rescue.json")
     reopened = reopen(tmp_path / "rescue.json")
@@ -48,11 +62,6 @@ def test_a_hard_landing_is_softened(sample):
     speeds = explanation.answer.details["touchdown_speed"]
     assert speeds["counterfactual"] <= 0.15 < speeds["original"]
     assert lands(explanation.episode, explanation.counterfactual["actions"])
-
-
-def test_another_pilots_crash_is_saved():
-    episode = next(crashes(1, seed=5))
-    assert lands(episode, rescue(episode).counterfactual["actions"])
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from otherwise.engine.worlds.lander.physics import FPS, HALF_HEIGHT_M, HALF_WIDT
 LEG_TORQUE, UNFOLDING_RATE, MOST_FOLD = 40.0, 0.3, 0.5  # N m, rad/s, rad
 FRICTION = math.sqrt(0.1 * 0.2)  # Box2D's mix of the ground's and the leg's
 SKIN_M = 0.015
+LEAST_LEVER_M = 0.05  # a push that passes nearer the hip, or inside it, cannot fold the leg
 HULL_CORNERS_M = ((17 / 30, -10 / 30), (14 / 30, 17 / 30))  # of one side
 
 # A foot's row of the scratch array. ARM is an impulse's lever about the centre, LEVER that about the hip.
@@ -57,6 +58,13 @@ def press(before: Array, after: Array, ground_m: Array, feet: Array) -> None:
 
 
 @njit(cache=True, nogil=True, inline="always")
+def unfold(rows: Array, index: int) -> None:
+    """A step of both legs, far from the ground. Gymnasium starts them a little folded."""
+    for column in (8, 9):
+        rows[index, column] = max(rows[index, column] - UNFOLDING_RATE / FPS, 0.0)
+
+
+@njit(cache=True, nogil=True, inline="always")
 def _resolve(
     feet: Array, leg: int, fold: float, vx: float, vy: float, spin: float
 ) -> tuple[float, float, float]:
@@ -65,11 +73,12 @@ def _resolve(
     rate = -min(UNFOLDING_RATE, fold * FPS)
     rising = vx * nx + vy * ny + spin * arm + rate * lever
     if feet[leg, GAP] > 0.005:  # Box2D pushes only from the step after a foot comes down; till then it folds
-        feet[leg, RATE] = rate + max(-rising - feet[leg, GAP] * FPS, 0.0) / max(lever, 0.3)
+        sinking = max(-rising - feet[leg, GAP] * FPS, 0.0)
+        feet[leg, RATE] = rate + (lever > LEAST_LEVER_M) * sinking / max(lever, 0.3)
         return vx, vy, spin
     softness = 1 / MASS_KG + arm**2 / INERTIA
     needed = push = max(feet[leg, PUSH] - rising / softness, 0.0)
-    if lever > 0.05 and fold < MOST_FOLD:
+    if lever > LEAST_LEVER_M and fold < MOST_FOLD:
         push = min(needed, (LEG_TORQUE / FPS - feet[leg, RUB] * feet[leg, LEVER_ALONG]) / lever)
         rate += (needed - push) * softness / lever
     change = push - feet[leg, PUSH]

@@ -11,7 +11,7 @@ from otherwise.engine.worlds.lander.commands import MAIN, SIDE, admitted
 from otherwise.engine.worlds.lander.model.air import moved, near_ground, state_at
 from otherwise.engine.worlds.lander.model.course import Course
 from otherwise.engine.worlds.lander.model.moves import copy_rows, mutate, ruled, tolerance
-from otherwise.engine.worlds.lander.model.touchdown import FRICTION, SCRATCH, hull_contact, press
+from otherwise.engine.worlds.lander.model.touchdown import FRICTION, SCRATCH, hull_contact, press, unfold
 from otherwise.engine.worlds.lander.physics import FPS, HALF_WIDTH_M, MAIN_FUEL, SIDE_FUEL, throttle
 from otherwise.engine.worlds.lander.rescue.steering import TRAITS, steer
 
@@ -40,15 +40,27 @@ class Draft(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def draft_descent(
-    course: Course, aim: Aim, folds: Array, base: Array, steps: int, effort: int, rng: np.random.Generator
+    course: Course,
+    aim: Aim,
+    folds: Array,
+    base: Array,
+    steps: int,
+    pinned: Array,
+    effort: int,
+    rng: np.random.Generator,
 ) -> Draft:
-    """The best pilot's changes to a plan that flew for so many steps. Effort counts steps of the model."""
+    """The best pilot's changes to a plan that flew for so many steps.
+
+    Its traits are those that are `pinned`, and free where that is NaN. Effort counts steps of the model.
+    """
     trail, feet, plan = _trail(course, folds), np.empty(SCRATCH), base.copy()
     pilot, best = rng.random(TRAITS), Draft(base.copy(), steps, math.inf, 0.0)
     trial, cost, work = pilot.copy(), math.inf, 0
     while work < effort:
         for trait in range(TRAITS):
-            if work < effort / 6:
+            if not math.isnan(pinned[trait]):
+                trial[trait] = pinned[trait]
+            elif work < effort / 6:
                 trial[trait] = rng.random()
             else:
                 shift = (rng.random() < 0.2) * 0.6 * (2 * rng.random() - 1) ** 3
@@ -170,6 +182,7 @@ def _fly(
             leaving = 1 + 5 * abs(after[2]) + 5 * abs(after[3])
             return t + 1, 2 * _fault(aim, trail, t + 1, gravity, leaving), work
         if in_air and not near_ground(after[0], after[1], ground_m):
+            unfold(trail, t + 1)
             continue
         work += 1 if in_air else 3
         press(trail[t], trail[t + 1], ground_m, feet)

@@ -14,8 +14,9 @@ from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.stopwatch import timed
 from otherwise.engine.worlds import Source
 from otherwise.engine.worlds.lander import commands, words
-from otherwise.engine.worlds.lander.rescue.search import Workshop, find_rescue
+from otherwise.engine.worlds.lander.rescue.search import find_rescue
 from otherwise.engine.worlds.lander.rescue.sorties import Sortie, Sorties
+from otherwise.engine.worlds.lander.rescue.workshop import Workshop
 from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
 from otherwise.engine.worlds.rulebook import Rulebook
 
@@ -102,6 +103,7 @@ def rehearse_rescue(source: Source) -> None:
     """Runs the kernels of a rescue and of a reconstruction once, with no effort."""
     world = lander_world(source, "A rescue")
     sorties = Sorties(world.record, world.settings, Rulebook((), world.signals), world.record.flight.actions)
-    workshop = Workshop(sorties, 0)
-    workshop.anneal(workshop.draft(sorties.unchanged.plan, world.steps, 1), 1, 0.0)
+    workshop = Workshop(sorties, sorties.unchanged, 0)
+    workshop.redraft(1)
+    workshop.anneal(1, 0.0)
     LanderWorld(replace(world.episode, seed=None))

@@ -15,13 +15,15 @@ from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.settings import Settings
 from otherwise.engine.worlds.rulebook import Rulebook
 
+EXTRA_STEPS = 450  # that a drafted rescue may fly past the end of the unchanged flight
+
 
 @dataclass(frozen=True, eq=False)
 class Sortie:
     plan: Array  # horizon x 2: what is done wherever no rule holds
     flight: Flight  # from step 0
     saved: bool
-    cost: float  # its distance, and its fuel where that has a higher price than usual
+    cost: float
 
 
 class Sorties:
@@ -29,6 +31,7 @@ class Sorties:
 
     def __init__(self, record: Record, settings: Settings, rulebook: Rulebook, recorded: Array) -> None:
         self.launch, self.settings, self.rulebook, self.recorded = record.launch, settings, rulebook, recorded
+        self._record = record
         self.horizon = max(len(recorded), physics.TIME_LIMIT)
         self.fuel_price = max(settings.fuel_price - 1, 0.0)
         self._padded = np.pad(recorded, ((0, self.horizon - len(recorded)), (0, 0)))
@@ -38,6 +41,11 @@ class Sorties:
         self.latest_start = -1  # of all the changes that saved it
         plan = commands.admit(self._padded[None], self._padded, settings.limits)[0]
         self.unchanged: Sortie = self._noted(plan, 0, self._play(Lander(self.launch), plan))
+        self.last_step = min(self.unchanged.flight.steps + EXTRA_STEPS, self.horizon)
+
+    def without(self, side_engine: str) -> "Sorties":
+        settings = self.settings.model_copy(update={"dead_engine": side_engine})
+        return Sorties(self._record, settings, self.rulebook, self.recorded)
 
     def fly(self, plan: Array) -> Sortie:
         first = self.first_change(plan)
@@ -57,8 +65,12 @@ class Sorties:
         lander = self.lander_at(first).follow(self._obeying(pilot), min(first + patience, self.horizon))
         return self._noted(plan, first, lander)
 
-    def lander_at(self, step: int) -> Lander:
-        return Lander(self.launch).skip(self.unchanged.flight.actions[:step])
+    def lander_at(self, step: int, sortie: Sortie | None = None) -> Lander:
+        return Lander(self.launch).skip((sortie or self.unchanged).flight.actions[:step])
+
+    def cost(self, flight: Flight) -> float:
+        """Its distance, and its fuel where that has a higher price than usual."""
+        return commands.distance(flight.actions, self.recorded) + self.fuel_price * flight.fuel
 
     def first_change(self, plan: Array) -> int:
         changed = np.flatnonzero((plan != self.unchanged.plan).any(axis=1))
@@ -95,8 +107,7 @@ class Sorties:
 
     def _noted(self, plan: Array, start: int, lander: Lander) -> Sortie:
         flight = self.unchanged.flight.between(0, start).then(lander.flight()) if start else lander.flight()
-        cost = commands.distance(flight.actions, self.recorded) + self.fuel_price * flight.fuel
-        sortie = Sortie(plan, flight, self.settings.accepts(flight), cost)
+        sortie = Sortie(plan, flight, self.settings.accepts(flight), self.cost(flight))
         if sortie.saved:
             self.best = min(self.best or sortie, sortie, key=lambda other: other.cost)
             self.latest_start = max(self.latest_start, start)
