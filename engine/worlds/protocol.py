@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,6 +99,14 @@ class Scene(Protocol):
 
     def answer(self, replayed: Rollout, index: int) -> Answer:
         """One candidate of an exact rollout, in series and in words."""
+
+
+@runtime_checkable
+class Sluggish(Protocol):
+    """A scene in which actions are slow to show, so that its rules can be applied to many steps at once."""
+
+    def foresee(self, actions: Array) -> Array:
+        """n x steps x signals: what is observed before each of n x steps x d actions, from the first step."""
 
 
 class World(Protocol):

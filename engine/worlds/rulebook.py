@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,13 @@ from numpy.typing import NDArray
 from otherwise.engine.episode import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.rules import MAX_RULES, Comparison, Fixed, Rule, parse_rule
-from otherwise.engine.worlds.protocol import Rollout, Scene, Signals
+from otherwise.engine.worlds.protocol import Rollout, Scene, Signals, Sluggish
 
 OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
+MOST_GUESSES = 10
+
+Mask = NDArray[np.bool_]
 Pilot = Callable[[Array], Array]  # n x signals -> n x d actions
 
 
@@ -30,13 +34,13 @@ class Rulebook:
             for rule in self.rules
         ]
 
-    def first_holding(self, observations: Array, in_window: bool = True) -> NDArray[np.int64]:
-        """For each observation, the number of the rule that governs it, or -1."""
-        governed = np.full(len(observations), -1)
+    def first_holding(self, observations: Array, in_window: Mask | bool = True) -> NDArray[np.int64]:
+        """For each observation along the last axis, the number of the rule that governs it, or -1."""
+        governed = np.full(observations.shape[:-1], -1)
         for number in reversed(range(len(self.rules))):
-            if in_window or self.rules[number].lasting:
-                for clause in self._tests[number]:
-                    governed[reduce(operator.and_, (test(observations) for test in clause))] = number
+            on = in_window | self.rules[number].lasting
+            for clause in self._tests[number]:
+                governed[reduce(operator.and_, (test(observations) for test in clause), on)] = number
         return governed
 
     def prescriptions(self, scene: Scene) -> list[Array | None]:
@@ -53,7 +57,7 @@ class Rulebook:
         return tables
 
 
-def _test(rule: Rule, comparison: Comparison, signals: Signals) -> Callable[[Array], NDArray[np.bool_]]:
+def _test(rule: Rule, comparison: Comparison, signals: Signals) -> Callable[[Array], Mask]:
     name, unit = comparison.signal, comparison.threshold.unit
     if name not in signals:
         raise InputError(f'Rule "{rule.text}": "{name}" is not a signal; choose from {", ".join(signals)}.')
@@ -64,8 +68,8 @@ def _test(rule: Rule, comparison: Comparison, signals: Signals) -> Callable[[Arr
     column, compare = list(signals).index(name), OPERATORS[comparison.operator]
     threshold = comparison.threshold.number * factors[unit]
     if comparison.absolute:
-        return lambda observations: compare(np.abs(observations[:, column]), threshold)
-    return lambda observations: compare(observations[:, column], threshold)
+        return lambda observations: compare(np.abs(observations[..., column]), threshold)
+    return lambda observations: compare(observations[..., column], threshold)
 
 
 class Dynamics:
@@ -76,6 +80,10 @@ class Dynamics:
         self._prescriptions = rulebook.prescriptions(scene)
         reaches = [len(scene.recorded) if rule.lasting else scene.steps for rule in rulebook.rules]
         self._ruled_steps = max(reaches, default=0)
+        fixed = [table for table in self._prescriptions if table is not None]
+        # What an agent does changes with every little thing that it sees, so no guess would ever be exact.
+        guessable = 0 < len(fixed) == len(rulebook.rules) and isinstance(scene, Sluggish)
+        self._tables = np.array(fixed) if guessable else None
 
     def unchanged(self, copies: int = 1) -> Array:
         """Plans that propose the recorded actions."""
@@ -86,8 +94,10 @@ class Dynamics:
         actions = np.repeat(scene.recorded[None], len(plans), axis=0)
         actions[:, : scene.steps] = plans
         governed = np.full(actions.shape[:2], -1)
-        run = scene.start(len(plans), exact)
-        for step in range(self._ruled_steps):
+        run, settled = scene.start(len(plans), exact), self._settle(actions, governed)
+        if settled:
+            run.advance(actions[:, :settled])
+        for step in range(settled, self._ruled_steps):
             observations = run.observe()
             governed[:, step] = holding = self.rulebook.first_holding(observations, step < scene.steps)
             for number, prescription in enumerate(self._prescriptions):
@@ -103,3 +113,24 @@ class Dynamics:
         outcome = run.outcome()
         distance = scene.distance(actions)
         return Rollout(plans, actions, governed, distance, outcome.gain, outcome.margin, outcome.trace)
+
+    def _settle(self, actions: Array, governed: NDArray[np.int64]) -> int:
+        """Applies the rules to so many first steps, which it returns, as a few guesses get exactly right.
+
+        A guess is right up to the first step at which the rules, seeing its course, prescribe something else.
+        What they prescribe is the next guess.
+        """
+        if self._tables is None:
+            return 0
+        steps = np.arange(self._ruled_steps)
+        guess = planned = actions[:, steps]
+        for _ in range(MOST_GUESSES):
+            seen = cast(Sluggish, self.scene).foresee(guess)
+            holding = self.rulebook.first_holding(seen, steps < self.scene.steps)
+            ruled = np.where(holding[..., None] >= 0, self._tables[holding, steps], planned)
+            wrong, guess = np.flatnonzero((ruled != guess).any(axis=(0, 2))), ruled
+            if not len(wrong):
+                break
+        settled = wrong[0] if len(wrong) else len(steps)
+        actions[:, :settled], governed[:, :settled] = guess[:, :settled], holding[:, :settled]
+        return settled

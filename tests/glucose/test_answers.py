@@ -11,6 +11,7 @@ from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.stock import stock_replay
 from otherwise.engine.worlds.glucose.whatif import replay_changed
+from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
 PATIENT, SEED = "adolescent#005", 7
 SERVED = np.zeros(1200)
@@ -228,3 +229,24 @@ def test_two_runs_of_a_page_that_overlap_get_the_same_body(monkeypatch):
     monkeypatch.setattr(patient, "_live", overtaken)
     patient.bodies(200, 220)
     assert np.array_equal(patient.bodies(400, 420).states, alone)
+
+
+@pytest.mark.parametrize("name", ["night-low", "two-weeks"])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ["glucose < 100 -> basal 0 U/h until horizon"],
+        ["trend > 0.2 -> 0.1", "glucose < 90 -> recorded until horizon", "trend < -0.5 -> 0 until horizon"],
+        ["insulin > 0.01 -> 0 until horizon"],  # flips at every step, so that guessing gives up
+    ],
+)
+def test_rules_applied_by_guessing_are_those_applied_step_by_step(name, rules):
+    world = sample(name)
+    scene, rulebook = world.scene((400, 430)), Rulebook(rules, world.signals)
+    guessing, stepping = Dynamics(scene, rulebook), Dynamics(scene, rulebook)
+    stepping._tables = None
+    guessed, stepped = (dynamics.play(scene.admit(scene.probes())) for dynamics in (guessing, stepping))
+    assert len(np.unique(stepped.governed, axis=0)) > 1
+    assert np.array_equal(guessed.governed, stepped.governed)
+    assert np.array_equal(guessed.actions, stepped.actions)
+    np.testing.assert_allclose(guessed.gain, stepped.gain, atol=1e-9)

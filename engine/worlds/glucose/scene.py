@@ -58,8 +58,22 @@ class GlucoseScene:
         members = self.course.everyone if exact else self.course.sentinels
         return GlucoseRun(self, Copies(self.course, copies, members, bodies), exact)
 
+    def foresee(self, actions: Array) -> Array:
+        copies = Copies(self.course, len(actions), self.course.everyone[:1])  # the sensor reads body 0
+        copies.dose(actions[..., 0])
+        return self.observed(copies, 0, actions.shape[1])
+
+    def observed(self, copies: Copies, first: int, stop: int) -> Array:
+        """n x steps x SIGNALS, before each of these steps. Before step 0, all is as recorded."""
+        seen = self._observations[None, first:stop].repeat(len(copies.doses), axis=0)
+        last = max(first - 1, 0)
+        sensor, later = self.course.sensed(copies, last, stop), seen[:, last + 1 - first :]
+        later[..., 0], later[..., 2] = sensor[:, 1:], (sensor[:, 1:] - sensor[:, :-1]) / self.step_min
+        later[..., 3] = copies.doses[:, last : stop - 1]
+        return seen
+
     @cached_property
-    def observations(self) -> Array:
+    def _observations(self) -> Array:
         """horizon x SIGNALS, as recorded."""
         chart, rows = self.chart, np.arange(self.course.start, self.course.stop)
         sensor, last = self.course.sensor[:-1], np.maximum(rows - 1, 0)
@@ -181,13 +195,7 @@ class GlucoseRun:
         self.scene, self.copies, self.exact = scene, copies, exact
 
     def observe(self) -> Array:
-        course, step = self.scene.course, self.copies.step
-        observations = self.scene.observations[step : step + 1].repeat(len(self.copies.doses), axis=0)
-        if step:
-            before, now = course.sensed(self.copies, step - 1, step + 1).T
-            observations[:, 0], observations[:, 2] = now, (now - before) / self.scene.step_min
-            observations[:, 3] = self.copies.doses[:, step - 1]
-        return observations
+        return self.scene.observed(self.copies, self.copies.step, self.copies.step + 1)[:, 0]
 
     def advance(self, actions: Array) -> None:
         self.copies.dose(actions[..., 0])
