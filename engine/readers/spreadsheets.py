@@ -13,7 +13,7 @@ from otherwise.engine.readers.sheet import TOP_ROWS, Sheet, count_words, sheet_o
 from otherwise.engine.readers.sources import DAMAGE, File
 
 SEPARATORS = "\t;|,"
-SAMPLE_BYTES = 65_536
+SAMPLE_BYTES = BLOCK_CHARACTERS = 65_536
 
 
 def no_table(file: File) -> InputError | None:
@@ -57,13 +57,15 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
 
 
 def _lines(file: File) -> Iterator[str]:
-    """One at a time, since `splitlines` and `StringIO` take several times the text's memory."""
-    for line in re.finditer(r"[^\r\n]*\r?\n?", file.text()):
-        if line.end() - line.start() > limits.LINE_CHARACTERS:
+    """Split a block at a time, since all of a large file's lines at once take several times its memory."""
+    blocks = rf"(?s).{{1,{BLOCK_CHARACTERS}}}[^\r\n]{{0,{limits.LINE_CHARACTERS}}}\r?\n?"
+    for block in re.finditer(blocks, file.text()):
+        lines = io.StringIO(block[0], newline="").readlines()
+        if max(map(len, lines)) >= limits.LINE_CHARACTERS:
             raise InputError(
                 f"{file.name}: a line of a table may have at most {limits.LINE_CHARACTERS:,} characters."
             )
-        yield line[0]
+        yield from lines
 
 
 def _separator(sample: str) -> str:
