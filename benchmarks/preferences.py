@@ -3,11 +3,8 @@
 python benchmarks/preferences.py DATA [--econirl PYTHON] [--json]
 """
 
-import argparse
 import json
-import os
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import asdict
@@ -15,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import typer
+from capped import measure
 
 from otherwise.engine.episode import Array
 from otherwise.engine.preferences.examples import simulate
@@ -103,52 +102,27 @@ def scale(folder: Path) -> list[dict]:
 
     results = []
     for options in ("--problem large.npz --segments 2", "--problem large.npz", "--segments 2", ""):
-        command = [
-            Path(sys.executable).with_name("otherwise"),
-            "preferences",
-            "large.csv",
-            "--json",
-            *options.split(),
-        ]
-        began = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-            assert process.stdout
-            found = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
+        run = measure("preferences", "large.csv", *options.split(), folder=folder)
+        found = json.loads(run["output"])
+        figures = {name: run[name] for name in ("seconds", "cpu_seconds", "peak_mb")}
         results.append(
-            {
-                "options": options,
-                "seconds": time.perf_counter() - began,
-                "cpu_seconds": usage.ru_utime + usage.ru_stime,
-                "fit_seconds": found["seconds"],
-                "peak_mb": usage.ru_maxrss / 1024,
-                "shares": found["shares"],
-            }
+            {"options": options, **figures, "fit_seconds": found["seconds"], "shares": found["shares"]}
         )
     return results
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "data", type=Path, help="the folder with airl.npz, airl_het.npz, their panels and truths"
-    )
-    parser.add_argument(
-        "--econirl", metavar="PYTHON", help="an interpreter with econirl 0.0.5; takes minutes"
-    )
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
-
+def main(data: Path, econirl: str | None = None, as_json: bool = typer.Option(False, "--json")) -> None:
+    """`data` holds airl.npz, airl_het.npz, their panels and truths. `econirl` is a Python that has it."""
     tables: dict[str, list[dict]] = {"accuracy": [], "speed": []}
     for name in DESIGNS:
-        panel = read_panel(arguments.data / f"{name}_panel.csv.gz", arguments.data / f"{name}.npz")
-        truth = dict(np.load(arguments.data / f"{name}_truth.npz"))
+        panel = read_panel(data / f"{name}_panel.csv.gz", data / f"{name}.npz")
+        truth = dict(np.load(data / f"{name}_truth.npz"))
         tables["accuracy"] += accuracy(name, panel, truth)
-        tables["speed"].append(speed(name, panel, len(truth["shares"]), arguments.data, arguments.econirl))
+        tables["speed"].append(speed(name, panel, len(truth["shares"]), data, econirl))
     with tempfile.TemporaryDirectory() as folder:
         tables["scale"] = scale(Path(folder))
 
-    if arguments.json:
+    if as_json:
         print(json.dumps(tables))
         return
     for title, rows in tables.items():
@@ -159,4 +133,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

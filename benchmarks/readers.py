@@ -3,12 +3,13 @@
 python benchmarks/readers.py [DATA] [--days N] [--json], where DATA/devices holds expected.json and its files.
 """
 
-import argparse
 import json
 import time
 from pathlib import Path
+from typing import Annotated
 
 import exports
+import typer
 
 from otherwise.engine import load
 
@@ -50,17 +51,16 @@ def agreement(folder: Path) -> dict:
     return {"samples": len(samples), "largest_relative_error": worst, "outside_tolerance": failed}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path)
-    parser.add_argument("--days", type=int, default=90)
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
-    results = speed(arguments.days)
-    if arguments.data:
-        results["agreement"] = agreement(arguments.data / "devices")
-    print(json.dumps(results) if arguments.json else "\n".join(f"{k:14} {v}" for k, v in results.items()))
+def main(
+    data: Annotated[Path | None, typer.Argument()] = None,
+    days: int = 90,
+    as_json: bool = typer.Option(False, "--json"),
+) -> None:
+    results = speed(days)
+    if data:
+        results["agreement"] = agreement(data / "devices")
+    print(json.dumps(results) if as_json else "\n".join(f"{k:14} {v}" for k, v in results.items()))
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)
