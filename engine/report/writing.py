@@ -17,7 +17,7 @@ from otherwise.engine.report.templates import TEMPLATES
 def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = None) -> str:
     """A glucose report adds an overview where the recording spans days, and the habit if one is given."""
     if explanation.world == "lander":
-        from otherwise.engine.figures.player.report import lander_report
+        from otherwise.engine.report.lander import lander_report
 
         return lander_report(explanation)
     episode, question = glucose_episode(explanation), explanation.question

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from otherwise.engine import fly, load, open_world, override, reopen, verify
 from otherwise.engine.figures.player.gif import WIDTH, gif
 from otherwise.engine.figures.player.reel import reel
-from otherwise.engine.figures.player.report import lander_report
 from otherwise.engine.files import ASSETS
+from otherwise.engine.report.lander import lander_report
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.replay import replay
 

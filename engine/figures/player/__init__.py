@@ -1,1 +1,1 @@
-"""A flight and its counterfactual in motion: in the browser, as a page of its own, or as a GIF."""
+"""A flight and its counterfactual in motion: in the browser, or as a GIF."""

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-FOLDER = Path(__file__).parent
-
 
 def _read(*names: str) -> str:
-    return "\n".join((FOLDER / name).read_text("utf-8") for name in names)
+    return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
 
 
 HTML = _read("player.html")

@@ -6,7 +6,7 @@ from otherwise import engine
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures.player.gif import gif
 from otherwise.engine.figures.player.reel import Reel
-from otherwise.engine.figures.player.report import lander_report
+from otherwise.engine.report.lander import lander_report
 from otherwise.engine.saved import to_bytes
 from otherwise.engine.worlds.lander.record import EXACT
 from otherwise.engine.worlds.lander.replay import Replay

@@ -4,7 +4,7 @@ import streamlit as st
 
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures.lander import gain_split_figure
-from otherwise.engine.figures.player.report import comparison
+from otherwise.engine.figures.player.captions import comparison
 from otherwise.engine.worlds.lander.flight import gain_split
 from otherwise.engine.worlds.lander.replay import Replay
 from otherwise.pages.widgets.drawing import draw

@@ -7,8 +7,8 @@ import streamlit as st
 from otherwise.engine.agent import Agent
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures.player import sources
+from otherwise.engine.figures.player.captions import sentences
 from otherwise.engine.figures.player.reel import Reel, lone_reel, reel
-from otherwise.engine.figures.player.report import sentences
 from otherwise.engine.worlds.lander.lander import Pilot
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.replay import Replay, replay
@@ -46,6 +46,11 @@ def headline_without_answer(ask: Ask) -> None:
             st.button("Search again", on_click=choose, args=("setback", (None, None)))
     elif why:
         say(why, "error")
+    elif flight.ending == "landed":
+        say(
+            f"It touches down at a speed of {flight.touchdown_speed:.2f}. What would have softened it?",
+            "plain",
+        )
     else:
         say(f"It {FATES[flight.ending]} at step {flight.steps - 1}. What would have saved it?", "plain")
     for _ in range(MOST_LINES - 1):  # or the last answer's would linger all through the search

@@ -1,33 +1,13 @@
-"""An answer in words and figures, and the player as one HTML file that needs no network."""
+"""What stands around the player: the answer in words, and both flights in figures."""
 
 from typing import Literal
 
-from jinja2 import Environment, FileSystemLoader
-
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.player import sources
-from otherwise.engine.figures.player.reel import reel
 from otherwise.engine.worlds.lander.flight import Flight
-from otherwise.engine.worlds.lander.replay import Replay, replay
-from otherwise.engine.worlds.lander.world import LanderWorld, lander_world
+from otherwise.engine.worlds.lander.replay import Replay
+from otherwise.engine.worlds.lander.world import LanderWorld
 
 Tone = Literal["answer", "plain", "aside", "warning", "error"]
-
-
-def lander_report(
-    explanation: Explanation, world: LanderWorld | None = None, flights: Replay | None = None
-) -> str:
-    """The episode's world and the explanation's flights are made here, unless they are at hand."""
-    world = (world or lander_world(explanation.episode, "This report")).under(explanation.question.settings)
-    flights = flights or replay(explanation, world)
-    pages = Environment(loader=FileSystemLoader(sources.FOLDER), autoescape=True)
-    return pages.get_template("report.html").render(
-        explanation=explanation,
-        sentences=sentences(explanation, world, flights),
-        comparison=comparison(flights),
-        reel=reel(explanation, world, flights),
-        sources=sources,
-    )
 
 
 def sentences(explanation: Explanation, world: LanderWorld, flights: Replay) -> list[tuple[str, Tone]]:
