@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -13,9 +12,8 @@ import numpy as np
 import pandas as pd
 import psutil
 import typer
+from browser import COMMAND
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-from benchmarks.browser import COMMAND
 from otherwise.engine.worlds import world_class
 from otherwise.engine.worlds.glucose.days import results_table
 from otherwise.engine.worlds.lander.recorder import to_table

@@ -16,14 +16,13 @@ from otherwise.engine.figures.audit import overview_html
 from otherwise.engine.files import write_atomically
 from otherwise.engine.fleet.cases import Case, Row, cases_in, file_row
 from otherwise.engine.fleet.crews import Crew, cores, local_crew, ray_crew
-from otherwise.engine.fleet.journal import Journal, write_table
+from otherwise.engine.fleet.journal import OVERVIEW, OWN_FILES, Journal, write_table
 from otherwise.engine.jobs import Job
 from otherwise.engine.readers import recordings_in
 from otherwise.engine.rules import parse_rule
 
 QUEUED_A_WORKER = 2
 TRIES = 3
-OWN_FILES = ("results.parquet", "overview.html", "journal.sqlite", "journal.sqlite-wal", "journal.sqlite-shm")
 
 
 @dataclass
@@ -67,7 +66,7 @@ def audit(
                 run.tally.share = (number + place / len(cases)) / len(groups)
                 run.start(case)
         table = write_table(out, (row | {"day_first": day_first} for row in run.finish()))
-    write_atomically(out / "overview.html", overview_html(table.to_pandas()).encode())
+    write_atomically(out / OVERVIEW, overview_html(table.to_pandas()).encode())
     return table
 
 

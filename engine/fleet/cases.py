@@ -1,14 +1,14 @@
 """The pieces of an audit: a flight or a patient-day each, and the row that explaining one gives."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from otherwise.engine.changes import describe_change
 from otherwise.engine.counterfactual.explaining import explain
-from otherwise.engine.episode import Episode
+from otherwise.engine.episode import Episode, GlucoseEpisode
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
@@ -34,13 +34,8 @@ class Case:
         return f"{self.fingerprint}/{self.number}/{self.day}"
 
     def row(self, **results: Any) -> Row:
-        place = {
-            "world": self.episode.world,
-            "episode": self.number,
-            "day": self.day,
-            "rules": list(self.rules),
-        }
-        return file_row(self.files, **place, **results)
+        place = {"world": self.episode.world, "episode": self.number, "day": self.day}
+        return file_row(self.files, rules=list(self.rules), **place, **results)
 
 
 def file_row(files: Sequence[Path], **results: Any) -> Row:
@@ -55,7 +50,8 @@ def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | 
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     for number, episode in enumerate(recording.episodes):
-        spans = enumerate(episode.days) if hasattr(episode, "days") else [(None, None)]
+        spans: Iterable[tuple[int | None, Window | None]]
+        spans = enumerate(episode.days) if isinstance(episode, GlucoseEpisode) else [(None, None)]
         for day, span in spans:
             yield Case(files, number, day, span, episode, digest.hexdigest()[:32], rules)
 

@@ -2,18 +2,23 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
+from ipaddress import ip_address
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.fleet.cases import Case, Row, examine
 from otherwise.engine.workers import worker_pool
+
+ANSWER_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,9 @@ def ray_crew(address: str, size: int) -> Iterator[Crew]:
         raise InputError('--ray needs Ray. In the checkout, run: pip install ".[ray]"')
     local = address == "local"
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if local:
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on every system, this keeps Ray on loopback
+    if local or (address != "auto" and ip_address(_answering(address)).is_loopback):
+        # On every system this keeps Ray on loopback. It would swap 127.0.0.1 for the outer address.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     import ray
 
     # Even with no dashboard and no statistics, Ray's API server asks cloud metadata services where it is
@@ -62,11 +68,21 @@ def ray_crew(address: str, size: int) -> Iterator[Crew]:
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **(here if local else {}))
         except (ConnectionError, ValueError, RuntimeError) as error:
-            raise InputError(f"--ray {address}: no Ray cluster answers there ({error})") from None
+            raise InputError(f"--ray {address}: no Ray cluster answers there ({error}).") from None
     try:
-        remote = ray.remote(examine)
-        yield Crew(
-            max(int(ray.cluster_resources().get("CPU", 0)), 1), lambda case: remote.remote(case).future()
-        )
+        remote, cpus = ray.remote(examine), int(ray.cluster_resources().get("CPU", 0))
+        yield Crew(max(cpus, 1), lambda case: remote.remote(case).future())
     finally:
         ray.shutdown()
+
+
+def _answering(address: str) -> str:
+    """The IP address that answers there. Ray itself would wait a quarter of an hour for one that does not."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError("write HOST:PORT")
+        with socket.create_connection((parts.hostname, parts.port), ANSWER_SECONDS) as connection:
+            return connection.getpeername()[0]
+    except (OSError, ValueError) as error:
+        raise InputError(f"--ray {address}: no Ray cluster answers there ({error}).") from None

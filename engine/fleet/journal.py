@@ -13,7 +13,8 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.files import write_atomically
 from otherwise.engine.fleet.cases import Row
 
-TABLE = "results.parquet"
+TABLE, OVERVIEW, JOURNAL = "results.parquet", "overview.html", "journal.sqlite"
+OWN_FILES = (TABLE, OVERVIEW, JOURNAL, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
 SCHEMA = pa.schema(
     {
         "file": pa.string(),
@@ -43,7 +44,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self._database = sqlite3.connect(folder / "journal.sqlite", isolation_level=None)
+            self._database = sqlite3.connect(folder / JOURNAL, isolation_level=None)
             self._database.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, row TEXT NOT NULL)"

@@ -1,9 +1,12 @@
 import json
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
+from socket import socket
+from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from otherwise.engine.files import ASSETS
 from otherwise.engine.fleet.cases import explain_row
 
 SAMPLES = ASSETS / "samples"
+LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +38,7 @@ def journalled(out):
 
 def half_way(fleet, out, *options):
     """A running audit that has finished some of its work."""
-    process = psutil.Popen(
-        [COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=subprocess.PIPE
-    )
+    process = psutil.Popen([COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=PIPE)
     while journalled(out) < 3:
         assert process.poll() is None
         time.sleep(0.02)
@@ -94,14 +96,51 @@ def test_a_killed_worker_changes_nothing(fleet, rows, tmp_path):
 
 def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(fleet, rows, tmp_path):
     process = half_way(fleet, tmp_path, "--ray", "local", "--workers", "2")
-    sockets = [socket for child in process.children(recursive=True) for socket in child.net_connections()]
+    links = [link for child in process.children(recursive=True) for link in child.net_connections()]
     assert named(process, "raylet") and not named(process, "dashboard.py")
     while not (busy := named(process, "ray::examine")):
         assert process.poll() is None
     busy[0].kill()
     assert journalled(tmp_path) < 13
     assert json.loads(process.communicate()[0])["results"] == rows
-    assert {socket.laddr.ip for socket in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"} and sockets
+    assert {link.laddr.ip for link in links} <= LOOPBACK and links
+
+
+@pytest.fixture
+def cluster():
+    """The address of a Ray on loopback. Stock `ray start` would ask cloud metadata services where it is."""
+    program = """
+import sys
+from otherwise.engine.fleet.crews import ray_crew
+with ray_crew("local", 1):
+    print(sys.modules["ray"].get_runtime_context().gcs_address, flush=True)
+    sys.stdin.read()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, text=True) as head:
+        yield head.stdout.readline().strip()
+
+
+def test_a_cluster_gives_the_same_answers_and_is_said_to_get_the_data(cluster, rows, tmp_path):
+    wanted = list({row["world"]: row for row in rows if row["found"]}.values())
+    arguments = [*(row["file"] for row in wanted), "--out", tmp_path, "--ray", cluster, "--json"]
+    process, peers = psutil.Popen([COMMAND, "audit", *arguments], stdout=PIPE, stderr=PIPE, text=True), set()
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peers |= {link.raddr for link in process.net_connections() if link.raddr}
+        time.sleep(0.1)
+    printed, told = process.communicate()
+    assert f"The data leaves this computer: episodes go to the Ray cluster at {cluster}." in told
+    assert sorted(json.loads(printed)["results"], key=wanted.index) == wanted
+    assert int(cluster.rpartition(":")[2]) in {peer.port for peer in peers}
+    assert {peer.ip for peer in peers} <= LOOPBACK
+
+
+def test_an_address_where_no_cluster_answers_is_refused(fleet, tmp_path):
+    with socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{unheard.getsockname()[1]}", "127.0.0.1"):
+            with pytest.raises(InputError, match="no Ray cluster answers there"):
+                audit(fleet, out=tmp_path, ray=address)
 
 
 def test_a_changed_file_or_rule_is_explained_again(tmp_path):
