@@ -78,21 +78,10 @@ def main(count: int = 54, seed: int = 0, as_json: bool = typer.Option(False, "--
         step, theirs = baseline or (np.nan, np.nan)
         ratio = (distance(episode, actions) if saved else np.inf) / theirs
         later = (details.get("point_of_no_return") or 0) - step
-        rows.append(
-            [
-                saved,
-                ratio,
-                explanation.seconds,
-                cpu_seconds,
-                later,
-                details.get("success_under_other_noise", 0),
-            ]
-        )
+        robustness = details.get("success_under_other_noise", 0)
+        rows.append([saved, ratio, explanation.seconds, cpu_seconds, later, robustness])
         if not as_json:
-            print(
-                f"{episode.name:<11}{episode.steps:>4} steps, ratio {ratio:.2f}, {cpu_seconds:.1f} s",
-                flush=True,
-            )
+            typer.echo(f"{episode.name:<11}{episode.steps:>4} steps, ratio {ratio:.2f}, {cpu_seconds:.1f} s")
     saved, ratio, seconds, cpu_seconds, later, robustness = np.array(rows, float).T
     figures = {
         "crashes": count,

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -120,7 +120,7 @@ def main(
     ] = None,
     share: Annotated[float, typer.Option(min=0, max=1, help="Of the peer's budget; 0 skips the race.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Of the race.")] = 0,
-    only: Annotated[str | None, typer.Option(help="diabetes or lander.")] = None,
+    only: Literal["diabetes", "lander"] | None = None,
     ablation_seeds: Annotated[int, typer.Option(min=0)] = 1,
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:

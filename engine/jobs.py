@@ -7,7 +7,6 @@ touches the disk. It holds a lock while it lives, which is how a killed job is t
 import _thread
 import json
 import os
-import re
 import secrets
 import shutil
 import signal
@@ -44,7 +43,6 @@ class Job:
 
     @property
     def id(self) -> str:
-        """Cannot be guessed, and says nothing of the request, so it may go in a page's address."""
         return self.folder.name
 
     @property
@@ -105,7 +103,7 @@ def start_job(kind: str, work: str, request: bytes, progress: Mapping[str, Any] 
         raise InputError(f"{MOST_RUNNING} runs are under way already; wait for one to end, or cancel it.")
     for old in ended[KEPT:]:
         shutil.rmtree(old.folder, ignore_errors=True)
-    job = Job(data_folder() / "jobs" / kind / f"{time.time_ns():x}{secrets.token_hex(8)}")
+    job = Job(_folder(kind) / f"{time.time_ns():x}{secrets.token_hex(8)}")  # so that names sort by age
     job.report(progress or {})
     job.folder.chmod(0o700)
     command = [sys.executable, "-P", "-m", __name__, work, str(job.folder)]
@@ -118,12 +116,11 @@ def start_job(kind: str, work: str, request: bytes, progress: Mapping[str, Any] 
 
 def jobs(kind: str) -> list[Job]:
     """Newest first."""
-    return [Job(folder) for folder in sorted((data_folder() / "jobs" / kind).glob("*/"), reverse=True)]
+    return [Job(folder) for folder in sorted(_folder(kind).glob("*/"), reverse=True)]
 
 
-def find_job(kind: str, job_id: str | None) -> Job | None:
-    folder = data_folder() / "jobs" / kind / str(job_id)
-    return Job(folder) if re.fullmatch("[0-9a-f]{32}", str(job_id)) and folder.is_dir() else None
+def _folder(kind: str) -> Path:
+    return data_folder() / "jobs" / kind
 
 
 def _run(work: str, job: Job) -> None:

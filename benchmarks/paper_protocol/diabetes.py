@@ -121,12 +121,8 @@ class KernelRun:
     over = False
 
     def __init__(self, patient: str, state: Array, observation: Array, reading: float, noise: Array) -> None:
-        self.patient, self.state, self.observation, self.reading = (
-            patient,
-            state[None].copy(),
-            observation,
-            reading,
-        )
+        self.patient, self.state = patient, state[None].copy()
+        self.observation, self.reading = observation, reading
         self.doses: list[float] = []
         self.glucose: list[float] = []
         self.sensed: list[float] = []

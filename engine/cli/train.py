@@ -1,5 +1,6 @@
 """`otherwise train`."""
 
+import tempfile
 import time
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from otherwise import engine
 from otherwise.engine.cli.explain import AgentFile, Rules, Settings, parse_settings
 from otherwise.engine.cli.inspect import DayFirst
 from otherwise.engine.cli.output import AsJson, show
+from otherwise.engine.errors import InputError
 
 
 def train(
@@ -43,6 +45,7 @@ def train(
     recipe = checked(engine.Recipe, base | chosen | {"settings": parse_settings(settings, world)})
     episodes = engine.load(*files, day_first=day_first).episodes if files else ()
     pilot = engine.load_agent(agent, world) if agent else None
+    _check_writable(out)
     start = time.perf_counter()
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task(f"Training the {world} policy", total=recipe.rounds)
@@ -53,3 +56,12 @@ def train(
     seconds = time.perf_counter() - start
     result = {"world": world, "out": str(out), "seconds": seconds, "training": policy.training}
     show(result, f"Saved the policy in {out}, after {seconds:.0f} s.", as_json)
+
+
+def _check_writable(folder: Path) -> None:
+    """Before the training, which would otherwise be lost at its end."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot hold a policy: {error.strerror}.") from None

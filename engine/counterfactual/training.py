@@ -1,17 +1,17 @@
 """Training a counterfactual policy in the augmented MDP."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from otherwise.engine.agent import Network
 from otherwise.engine.counterfactual.policy import Policy, decisions
-from otherwise.engine.counterfactual.practice import practice
+from otherwise.engine.counterfactual.practice import check_world, practice
 from otherwise.engine.counterfactual.recipe import Recipe
 from otherwise.engine.counterfactual.td3 import TD3
 from otherwise.engine.episode import Array
-from otherwise.engine.errors import InputError
 from otherwise.engine.worlds import Source, open_world, world_class
 from otherwise.engine.worlds.protocol import Rollout, Scene
 from otherwise.engine.worlds.rulebook import Dynamics, Pilot
@@ -29,11 +29,7 @@ def train(
     """A policy for the world, from simulated episodes or from the given ones."""
     recipe = recipe or Recipe()
     own = [open_world(episode) for episode in episodes]
-    for other in own:
-        if other.episode.world != world:
-            raise InputError(
-                f"{other.episode.name}: is a {other.episode.world} recording, not a {world} one."
-            )
+    check_world(world, (other.episode for other in own))
     windows = practice(world, recipe, np.random.default_rng([recipe.seed, 0]), own, agent)
     return learn(world, windows, recipe, progress)
 
@@ -44,11 +40,11 @@ def learn(
 ) -> Policy:
     rng = np.random.default_rng([recipe.seed, 1])
     prices, about = world_class(world).prices, recipe.model_dump(mode="json")
-    dynamics = next(windows)
-    features = dynamics.scene.features(0, dynamics.play(dynamics.unchanged())).shape[1] + 1
-    learner = TD3(features, dynamics.scene.recorded.shape[1], recipe)
+    first = next(windows)
+    features = first.scene.features(0, first.play(first.unchanged())).shape[1] + 1  # and the price
+    learner = TD3(features, first.scene.recorded.shape[1], recipe)
     actor = learner.network()
-    for done in range(1, recipe.rounds + 1):
+    for done, dynamics in enumerate(islice(chain([first], windows), recipe.rounds), 1):
         learner.remember(_experience(dynamics, actor, recipe, prices, rng))
         if learner.remembered >= recipe.warm_up_transitions:
             fall = (1 - recipe.final_learning_share) * done / recipe.rounds
@@ -58,7 +54,6 @@ def learn(
             actor = learner.network()
         if progress:
             progress(done, Policy(world, actor, about))
-        dynamics = next(windows)
     return Policy(world, actor, about)
 
 
@@ -78,9 +73,8 @@ def _experience(
         return np.where(at_random, rng.uniform(-1, 1, corrections.shape), corrections.clip(-1, 1))
 
     played = list(decisions(dynamics, explore, levels))
-    worth = np.array(
-        [_worth(scene, rollout, price) for rollout in (played[0].before, *(d.after for d in played))]
-    )
+    predictions = [played[0].before, *(decision.after for decision in played)]
+    worth = np.array([_worth(scene, rollout, price) for rollout in predictions])
     free = np.array([decision.free for decision in played])
     states = np.array([decision.states for decision in played])
     corrections = np.array([decision.corrections for decision in played])

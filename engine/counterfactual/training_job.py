@@ -13,10 +13,9 @@ from pydantic import BaseModel, ValidationError
 from otherwise.engine.counterfactual.holdout import split
 from otherwise.engine.counterfactual.library import check_name, shelve
 from otherwise.engine.counterfactual.policy import Policy, shipped_policy
-from otherwise.engine.counterfactual.practice import Score, practice, score
+from otherwise.engine.counterfactual.practice import Score, check_world, practice, score
 from otherwise.engine.counterfactual.recipe import Recipe
 from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode
-from otherwise.engine.errors import InputError
 from otherwise.engine.jobs import Job, start_job
 from otherwise.engine.worlds import open_world, world_class
 from otherwise.engine.worlds.rulebook import Rulebook
@@ -42,10 +41,10 @@ class Run(BaseModel):
 
 
 def start_training(world: str, name: str, recipe: Recipe, episodes: Sequence[Episode] = ()) -> Job:
+    """What can be refused is refused here, before any process starts."""
     check_name(name)
     Rulebook(recipe.rules or (), world_class(world).signals)
-    if other := next((episode for episode in episodes if episode.world != world), None):
-        raise InputError(f"{other.name}: is a {other.world} recording, not a {world} one.")
+    check_world(world, episodes)
     taken = np.linspace(0, len(episodes), min(len(episodes), MOST_EPISODES), endpoint=False, dtype=int)
     run = Run(world=world, name=name, recipe=recipe, own_episodes=len(taken))
     request = _packed({int(number): episodes[number] for number in taken})
@@ -61,7 +60,7 @@ def run_of(job: Job) -> Run | None:
 
 
 def work(request: bytes, job: Job) -> None:
-    from otherwise.engine.counterfactual.training import train
+    from otherwise.engine.counterfactual.training import train  # loads PyTorch, which the page does not need
 
     run, start = Run.model_validate(job.progress), time.monotonic()
     recipe = run.recipe

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from otherwise.engine import InputError
-from otherwise.engine.jobs import find_job, jobs, start_job
+from otherwise.engine.jobs import jobs, start_job
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,7 @@ def test_killed_cancelled_and_running_jobs_are_told_apart(until):
     until(lambda: killed.state != "running" and cancelled.progress)
     assert (killed.state, cancelled.state) == ("killed", "running")
 
-    find_job("test", cancelled.id).cancel()
+    jobs("test")[0].cancel()
     until(lambda: cancelled.progress == {"tidied": True})
     assert cancelled.state == "cancelled"
 
@@ -43,9 +43,3 @@ def test_a_failure_leaves_its_message(work, message, until):
     assert job.state == "failed"
     assert message in job.error
     assert "private" not in job.error
-
-
-@pytest.mark.parametrize("job_id", [None, "", "..", "0" * 32])
-def test_an_unknown_id_finds_nothing(job_id, tmp_path):
-    (tmp_path / "otherwise" / "jobs" / "test").mkdir(parents=True)
-    assert find_job("test", job_id) is None

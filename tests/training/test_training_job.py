@@ -60,6 +60,12 @@ def test_a_name_that_is_no_plain_folder_is_refused(name):
         start_training("lander", name, Recipe())
 
 
+def test_a_folder_that_cannot_be_written_is_refused_before_the_training(command, tmp_path):
+    (tmp_path / "taken").write_text("mine")
+    message = command("train", "lander", "--rounds", 1_000_000, "--out", tmp_path / "taken", fails=True)
+    assert "taken: cannot hold a policy" in message
+
+
 def test_a_bad_rule_or_another_world_is_refused_before_any_job_starts(tmp_path):
     with pytest.raises(InputError, match="not a signal"):
         start_training("lander", "a", Recipe(rules=["glucose < 1 -> 0, 0"]))
