@@ -15,9 +15,10 @@ from otherwise.engine.explanation import Answer, Explanation, unanswered
 from otherwise.engine.question import Question, Window
 from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.stopwatch import timed
-from otherwise.engine.worlds import Source, open_world
+from otherwise.engine.worlds import Source, episode_of, open_world, world_class
 from otherwise.engine.worlds.protocol import World
 from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
+from otherwise.engine.worlds.settings import checked
 from otherwise.engine.worlds.trials import Trials
 
 
@@ -40,16 +41,19 @@ def explain(
     `within` a span of steps if one is given. `policy` replaces the shipped counterfactual policy, `agent` the
     one that `-> policy` follows. Other keywords are the world's settings.
     """
-    world = open_world(source).under(settings)
-    rules = (rules,) if isinstance(rules, str) else tuple(rules)
+    episode = episode_of(source)
+    name, rules = episode.world, (rules,) if isinstance(rules, str) else tuple(rules)
     question = Question(window, rules, max_distance, max_edits, policy_only, settings, within)
-    question.check(world.episode.name, world.steps)
-    name = world.episode.world
+    # What can be refused without the world is refused first, since a twin takes seconds to fit.
+    question.check_limits(episode.name)
+    checked(world_class(name).Settings, settings)
     policy, agent = policy or shipped_policy(name), agent or shipped_agent(name)
     for what, theirs in (("policy", policy.world), ("agent", agent.world)):
         if theirs != name:
-            raise InputError(f"{world.episode.name}: is a {name} recording, but the {what} is for {theirs}.")
-    rulebook = Rulebook(rules, world.signals, agent)
+            raise InputError(f"{episode.name}: is a {name} recording, but the {what} is for {theirs}.")
+    rulebook = Rulebook(rules, world_class(name).signals, agent)
+    world = open_world(source).under(settings)
+    question.check(episode.name, world.steps)
     return timed(lambda: _explain(world, question, rulebook, policy))
 
 

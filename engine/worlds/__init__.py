@@ -21,13 +21,18 @@ def world_class(name: str) -> type[World]:
     return resolve_name(WORLDS[name])
 
 
+def episode_of(source: Source) -> Episode:
+    if isinstance(source, Recording):
+        return source.episode()
+    return source if isinstance(source, Episode) else source.episode
+
+
 def open_world(source: Source) -> World:
     """Bind an episode to its simulator. This may fit a twin, so keep the result to ask several questions."""
-    if isinstance(source, Recording):
-        source = source.episode()
-    if isinstance(source, GlucoseEpisode | LanderEpisode):
-        return world_class(source.world)(source)
-    return source
+    if not isinstance(source, Recording | Episode):
+        return source
+    episode = episode_of(source)
+    return world_class(episode.world)(episode)
 
 
 def verify(explanation: Explanation) -> float:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.twin_patients import DAY, HOUR, simulate
 from otherwise import engine
-from otherwise.engine.errors import Unanswerable
+from otherwise.engine.errors import InputError, Unanswerable
+from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
@@ -260,3 +261,12 @@ def test_any_log_gives_finite_bodies_or_a_reason(
         return
     assert all(np.isfinite(values).all() for values in vars(twin.bodies(steps // 2, 2 * steps)).values())
     assert np.isfinite([twin.rmse_mgdl, twin.sensitivity_mgdl_per_u]).all()
+
+
+@pytest.mark.parametrize("asked", [{"window": (0, 2000)}, {"rules": "sugar < 5 -> 0"}, {"goal": "fame"}])
+def test_a_bad_question_is_refused_before_the_fit(monkeypatch, asked):
+    monkeypatch.setattr(
+        "otherwise.engine.worlds.glucose.twin.fit_twin", lambda *_: pytest.fail("it was fitted")
+    )
+    with pytest.raises(InputError):
+        engine.explain(engine.load(ASSETS / "samples" / "glucose" / "two-weeks.csv"), **asked)
