@@ -8,7 +8,8 @@ from otherwise.engine.fleet.journal import TABLE, read_table
 from otherwise.pages.widgets.audit.findings import findings
 from otherwise.pages.widgets.audit.order import finished_folder, order_form
 from otherwise.pages.widgets.frame import open_page, working
-from otherwise.pages.widgets.loader import hand_over, kept
+from otherwise.pages.widgets.loader import hand_over
+from otherwise.pages.widgets.memory import kept
 
 open_page()
 st.subheader("Audit a clinic or a fleet", anchor=False)

@@ -16,7 +16,8 @@ from otherwise.pages.widgets.lander.export import export_panel
 from otherwise.pages.widgets.lander.gain import gain_panel
 from otherwise.pages.widgets.lander.rule import rule_panel
 from otherwise.pages.widgets.lander.suppose import suppose_panel
-from otherwise.pages.widgets.loader import kept, loaded, show_receipt, source_picker
+from otherwise.pages.widgets.loader import loaded, show_receipt, source_picker
+from otherwise.pages.widgets.memory import kept
 
 FORMATS = "A Minari dataset (zipped, or its two files), a NumPy archive or a table."
 

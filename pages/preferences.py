@@ -13,7 +13,7 @@ from otherwise.engine.preferences.recovery import (
     recover_preferences,
 )
 from otherwise.pages.widgets.frame import open_page, say, working
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.preferences.answer import show_changed_world, show_members, show_values
 from otherwise.pages.widgets.preferences.source import chosen_panel, with_assumptions
 

@@ -1,7 +1,6 @@
 """Picking a sample or uploading a recording. What a tab loads stays in that tab's session."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
 
 import pandas as pd
 import streamlit as st
@@ -14,15 +13,7 @@ from otherwise.engine.readers import File
 from otherwise.engine.saved import is_explanation
 from otherwise.pages.widgets.columns import load_asking
 from otherwise.pages.widgets.frame import say, working
-
-Value = TypeVar("Value")
-
-
-def kept(key: str, depends_on: Any, make: Callable[[], Value]) -> Value:
-    """The last value made under this key in this tab, made again when `depends_on` differs."""
-    if key not in st.session_state or st.session_state[key][0] != depends_on:
-        st.session_state[key] = depends_on, make()
-    return st.session_state[key][1]
+from otherwise.pages.widgets.memory import kept
 
 
 def uploaded(world: str) -> bool:

@@ -8,7 +8,7 @@ from otherwise.engine.counterfactual.library import saved_policies
 from otherwise.engine.counterfactual.policy import FILE, Policy, load_policy
 from otherwise.engine.errors import InputError
 from otherwise.pages.widgets.frame import say
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 
 CONSULTING = {"lander": {"question": "window"}}  # a page's choices under which it asks the policy
 

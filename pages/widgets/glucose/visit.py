@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,8 +26,7 @@ from otherwise.pages.widgets.glucose.choices import (
     question_choices,
     settings_choices,
 )
-
-Value = TypeVar("Value")
+from otherwise.pages.widgets.memory import Value, kept
 
 LONGEST_WINDOW_MIN = 24 * 60
 
@@ -69,10 +68,7 @@ class Visit:
         self._kept.clear()
 
     def kept(self, name: str, depends_on: Any, make: Callable[[], Value]) -> Value:
-        """The last value of this name, made again when `depends_on` differs."""
-        if name not in self._kept or self._kept[name][0] != depends_on:
-            self._kept[name] = depends_on, make()
-        return self._kept[name][1]
+        return kept(name, depends_on, make, self._kept)
 
     def window(self, world: GlucoseWorld) -> Window:
         """The chosen window, brought inside the recording."""

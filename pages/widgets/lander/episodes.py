@@ -7,7 +7,7 @@ from otherwise.engine.episode import LanderEpisode, Recording
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.pages.widgets.lander.choices import choose, chosen, reset_with
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 
 ROW_PIXELS = 28
 MOST_ROWS = 6

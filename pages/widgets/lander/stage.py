@@ -17,7 +17,7 @@ from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.lander.answer import CANCELLED, setback
 from otherwise.pages.widgets.lander.choices import choose, chosen
 from otherwise.pages.widgets.lander.question import Ask
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 
 MOST_LINES = 4
 

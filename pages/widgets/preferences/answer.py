@@ -9,7 +9,7 @@ from otherwise.engine.preferences import summary
 from otherwise.engine.preferences.outcomes import Undetermined, intervene
 from otherwise.engine.preferences.recovery import Preferences
 from otherwise.pages.widgets.frame import chart, say, working
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.preferences.change import intervention_picker
 
 HELP = {

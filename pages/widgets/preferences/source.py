@@ -13,7 +13,7 @@ from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.reading import read_panel, read_recordings
 from otherwise.engine.readers import File, recordings_in
 from otherwise.pages.widgets.frame import say, working
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 
 DATES = {None: "As the files tell", True: "Day first", False: "Month first"}
 
