@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode, Recording
+from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.protocol import World
