@@ -122,6 +122,12 @@ def test_another_goal_is_solved_again(sample):
     assert np.hypot(*ends[0][2:4]) < np.hypot(*ends[1][2:4])
 
 
+def test_the_window_for_a_softer_touchdown_ends_at_the_touchdown(sample):
+    world = sample("hard-landing")
+    explanation = explain(world, touchdown_speed=0.2)
+    assert explanation.found and explanation.window[1] == world.record.flight.touchdown
+
+
 @pytest.mark.parametrize("window", [(20, 40), (75, 95)])
 def test_few_edits_are_few_steps(sample, window):
     explanation = explain(sample("hard-landing"), window, max_edits=2)

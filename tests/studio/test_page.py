@@ -4,7 +4,8 @@ from urllib.parse import urlsplit
 from PIL import Image
 from playwright.sync_api import expect
 
-from otherwise.engine import fly, reopen
+from otherwise.engine import explain, fly, load, open_world, reopen
+from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.recorder import to_table
 
@@ -98,6 +99,29 @@ def test_an_address_restores_a_question_and_a_talk_returns_to_it(studio, page):
     expect(studio.sentence).to_have_text(own)
     expect(page.get_by_test_id("stSidebar")).to_be_visible()
     assert hosts <= {"127.0.0.1", None}
+
+
+def test_the_policy_alone_a_thrust_limit_and_a_softer_touchdown_each_change_the_answer(studio, page):
+    world = open_world(load(ASSETS / "samples" / "lander" / "hard-landing.csv"))
+
+    def shows(**question):
+        expect(studio.sentence).to_have_text(explain(world, (5, 25), **question).answer.details["sentence"])
+
+    studio.open("?sample=hard-landing&window=5:25")
+    studio.answers(page.get_by_text("The TD3 policy alone").click)
+    shows(policy_only=True)
+    page.get_by_text("An action taken away").click()
+    studio.answers(lambda: studio.slider("Most main thrust").press("Home"))
+    expect(studio.slider("Most main thrust")).to_have_attribute("aria-valuetext", "55%")
+    shows(policy_only=True, thrust_limit=0.55)
+
+    studio.answers(lambda: studio.slider("Most main thrust").press("End"))
+    page.get_by_text("Another goal").click()
+    page.get_by_role("switch", name="A softer touchdown").press("Space")  # a click misses while it unfolds
+    expect(page.locator("p.aside")).to_contain_text(
+        re.compile(r"speed of 0\.(1\d|20), against 0\.34.*softens")
+    )
+    expect(page.get_by_role("radio", name="Rescue")).to_be_checked()
 
 
 def test_the_home_page_leads_to_the_lander(studio, page):

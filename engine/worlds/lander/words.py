@@ -77,7 +77,8 @@ def rescued(
         speeds = f"{flight.touchdown_speed:.2f}, against {original.touchdown_speed:.2f}"
         sentences.append(f"It touches down at a speed of {speeds}.")
     if no_return is not None:
-        sentences.append(f"After step {no_return}, no change that was tried saves it.")
+        helps = "softens it enough" if original.ending == "landed" else "saves it"
+        sentences.append(f"After step {no_return}, no change that was tried {helps}.")
     sentences.append(f"Under other engine noise the same commands land in {saved} of {tried} flights.")
     return " ".join(sentences)
 

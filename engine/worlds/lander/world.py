@@ -139,6 +139,8 @@ class LanderWorld:
         last = min(self._free_steps, stop) - WINDOW_STEPS
         if last < first:
             return [(first, min(first + WINDOW_STEPS, stop))]
+        if self.settings.touchdown_speed is not None and self.record.flight.touchdown is not None:
+            return [(last, last + WINDOW_STEPS)]  # earlier ones gain more, by slowing it far from the ground
         stride = 5 * ((last - first) // (5 * MOST_WINDOWS) + 1)
         return [(start, start + WINDOW_STEPS) for start in range(first, last + 1, stride)]
 

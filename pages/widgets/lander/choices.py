@@ -5,6 +5,7 @@ from typing import Any, Literal
 import streamlit as st
 from pydantic import BaseModel, Field
 
+from otherwise.engine.episode import Episode, LanderEpisode
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures.player.reel import is_rescue
 from otherwise.pages.widgets.talk import Story, Talk
@@ -135,6 +136,7 @@ def adopt(saved: Explanation) -> None:
         st.session_state.pop(f"lander.{name}", None)
 
 
-def recorded_world(episode: Any) -> dict[str, float]:
+def recorded_world(episode: Episode) -> dict[str, float]:
+    assert isinstance(episode, LanderEpisode)
     wind = {name: getattr(episode, name) * episode.enable_wind for name in ("wind_power", "turbulence_power")}
     return {"gravity": episode.gravity, **wind}

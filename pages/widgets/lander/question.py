@@ -19,7 +19,7 @@ from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frontier import size_slider
 from otherwise.pages.widgets.lander.choices import FIND, bound, choose, chosen, reset_with, slider
 from otherwise.pages.widgets.lander.rule import MAIN_HELP, SIDE_HELP
-from otherwise.pages.widgets.loader import kept
+from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.policies import policy_picker
 
 KINDS = {"rescue": "Rescue", "window": "Improve", "own": "My own"}
@@ -54,8 +54,10 @@ class Ask:
 
 def kind_panel(ask: Ask) -> Ask:
     flight = ask.world.record.flight
-    kinds = [kind for kind in KINDS if kind != "rescue" or flight.ending != "landed"]
-    usual = "rescue" if flight.lost else "window"
+    fine = ask.world.settings.accepts(flight)
+    kinds = [kind for kind in KINDS if kind != "rescue" or not fine]
+    too_hard = flight.ending == "landed" and not fine
+    usual = "rescue" if flight.lost or too_hard else "window"
     kind = chosen("question") if chosen("question") in kinds else usual
     choose("kind", kind)
     st.segmented_control(

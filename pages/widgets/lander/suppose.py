@@ -22,6 +22,7 @@ def suppose_panel() -> dict[str, Any]:
             settings["wind_power"] = slider("Wind", "wind_power", 0.5, format="%.1f")
             settings["turbulence_power"] = slider("Turbulence", "turbulence_power", 0.1, format="%.1f")
     with st.expander("An action taken away", icon=":material/block:"):
+        st.caption("Inside the window, or all through a rescue.")
         engines = ("none", "left", "right", "both")
         settings["dead_engine"] = st.selectbox("Dead side engine", engines, **bound("dead_engine"))
         settings["thrust_limit"] = slider("Most main thrust", "thrust_limit", 0.05, format="percent")
