@@ -37,9 +37,10 @@ def journalled(out):
 
 
 def half_way(fleet, out, *options):
-    """A running audit that has finished some of its work."""
+    """A running audit that has finished two more episodes."""
+    wanted = journalled(out) + 2
     process = psutil.Popen([COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=PIPE)
-    while journalled(out) < 3:
+    while journalled(out) < wanted:
         assert process.poll() is None
         time.sleep(0.02)
     return process
@@ -73,25 +74,25 @@ def test_a_shorter_remainder_joins_the_last_day(steps, days):
     assert replace(episode, times=np.resize(episode.times, steps)).days == days
 
 
-def test_a_killed_audit_resumes_without_repeating_or_losing_work(fleet, rows, command, tmp_path):
+def test_a_killed_audit_resumes_and_outlives_a_killed_worker_without_repeating_or_losing_work(
+    fleet, rows, tmp_path
+):
     process = half_way(fleet, tmp_path, "--workers", "2")
     workers = named(process, "spawn_main")
     process.kill()
     process.wait()
     psutil.wait_procs(workers, timeout=10)
     assert workers and all(not w.is_running() or w.status() == psutil.STATUS_ZOMBIE for w in workers)
+
     done = journalled(tmp_path)
-    result = command("audit", fleet, "--out", tmp_path, "--workers", 1)
-    assert 3 <= done < 13 and (result["resumed"], result["explained"]) == (done, 13 - done)
+    process = half_way(fleet, tmp_path, "--workers", "2")
+    named(process, "spawn_main")[0].kill()
+    assert journalled(tmp_path) < 13
+    result = json.loads(process.communicate()[0])
+    assert done > 0 and (result["resumed"], result["explained"]) == (done, 13 - done)
     assert result["results"] == rows
     assert len(pd.read_parquet(tmp_path / "results.parquet")) == 14
     assert "recurring changes" in (tmp_path / "overview.html").read_text()
-
-
-def test_a_killed_worker_changes_nothing(fleet, rows, tmp_path):
-    process = half_way(fleet, tmp_path, "--workers", "2")
-    named(process, "spawn_main")[0].kill()
-    assert json.loads(process.communicate()[0])["results"] == rows
 
 
 def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(fleet, rows, tmp_path):
