@@ -16,7 +16,7 @@ RESCUES = {
     "crash": ("crash", {}),
     "near-miss": ("near-miss", {}),
     "heavier": ("hard-landing", {"gravity": -11.5, "wind_power": 0.0, "turbulence_power": 0.0}),
-    "dead-engine": ("crash", {"dead_engine": "left"}),
+    "weak-engine": ("crash", {"thrust_limit": 0.7}),
 }
 TARGET_MGDL = 70, 180
 

@@ -68,10 +68,10 @@ STORIES = (
         {"elsewhere": True, "gravity": -11.5},
     ),
     Story(
-        "With an engine gone",
-        "The first crash again, and now the left engine is dead from the start.",
+        "With a weaker engine",
+        "The first crash again, and now the main engine gives at most 70% of its thrust.",
         "crash",
-        {"dead_engine": "left"},
+        {"thrust_limit": 0.7},
     ),
     Story(
         "Rules are obeyed",

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from otherwise.engine.episode import Array
 from otherwise.engine.worlds.lander.model.air import air_of
-from otherwise.engine.worlds.lander.model.course import course_of
+from otherwise.engine.worlds.lander.model.course import Course, course_of
 from otherwise.engine.worlds.lander.physics import PAD_REACH
 from otherwise.engine.worlds.lander.rescue.descent import Aim, Draft, anneal_descent, draft_descent
 from otherwise.engine.worlds.lander.rescue.sorties import Sortie, Sorties
@@ -55,7 +56,7 @@ class Workshop:
         plan[self._span] = draft.plan
         self.draft = Draft(plan, self._first + draft.steps, self._spent_before + draft.spent, draft.fault)
 
-    def _task(self, price: float) -> tuple:
+    def _task(self, price: float) -> tuple[Course, Aim, Array]:
         caution = self._caution
         aim = Aim(
             weight=price,
