@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.rescue import crashes, distance, lands, take_over
-from otherwise.engine import InputError, load, reopen, rescue, save, verify
+from otherwise.engine import InputError, fly, load, reopen, rescue, save, verify
 from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.lander.physics import throttles
+from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.replay import replay
 
 
@@ -43,6 +44,12 @@ def test_a_rescue_is_saved_verified_and_drawn(rescued, tmp_path):
     drawn = replay(reopened)
     assert (drawn.original.ending, drawn.counterfactual.ending, drawn.warning) == ("crashed", "landed", None)
     assert drawn.counterfactual.rewards.sum() - drawn.original.rewards.sum() == pytest.approx(rescued.gain)
+
+
+def test_a_flight_of_one_step_is_flown_to_its_landing_however_long_that_takes():
+    episode = fly(autopilot, 1, gravity=-0.7, steps=1)
+    actions = rescue(episode).counterfactual["actions"]
+    assert lands(episode, actions)
 
 
 def test_a_rescue_obeys_rules_and_limits(sample):

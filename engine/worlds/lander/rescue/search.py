@@ -13,6 +13,7 @@ Progress = Callable[[float], None]
 
 EFFORT = 150_000  # steps of the model in one draft, or in the anneal after a proof
 CONTEST = 36  # in efforts, with which the drafts are improved and proved
+LAST_RESORTS = 5
 TAKE_OVER_STEPS = 8000  # that Box2D may spend on the autopilot, once there is a rescue
 BOUNCE_STEPS = 6  # how long the shock of a hard touchdown lasts
 NEAR, FAR = 80, 200  # how many steps before the point of no return a rescue may start
@@ -46,7 +47,9 @@ def find_rescue(sorties: Sorties, progress: Progress) -> None:
     for workshop in _first_drafts(sorties):
         workshops.append(workshop)
         progress(0.3 + 0.02 * len(workshops))
-    _contest(workshops, lambda share: progress(0.5 + 0.45 * share))
+    _contest(workshops, lambda share: progress(0.5 + 0.4 * share))
+    if sorties.best is None:
+        _contest(list(_last_resorts(sorties)), lambda share: progress(0.9 + 0.05 * share))
 
 
 def _find_no_return(sorties: Sorties, progress: Progress) -> None:
@@ -108,6 +111,15 @@ def _first_drafts(sorties: Sorties) -> Iterator[Workshop]:
             workshop = Workshop(sorties, best, first)
             workshop.anneal(2 * EFFORT, 0.02)
             yield workshop
+
+
+def _last_resorts(sorties: Sorties) -> Iterator[Workshop]:
+    """Under strict rules any landing is hard to find: these drafts take longer, and forgive no fault."""
+    for seed in range(LAST_RESORTS):
+        workshop = Workshop(sorties, sorties.unchanged, 0, len(SCHOOLS) + seed)
+        workshop.redraft(3 * EFFORT)
+        workshop.anneal(3 * EFFORT, 0.05)
+        yield workshop
 
 
 def _contest(workshops: list[Workshop], progress: Progress) -> None:

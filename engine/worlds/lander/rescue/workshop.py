@@ -21,7 +21,7 @@ class Workshop:
 
     def __init__(self, sorties: Sorties, base: Sortie, first: int, seed: int = 0) -> None:
         self._sorties, self._base, self._first = sorties, base, first
-        self._span = slice(first, sorties.last_step)
+        self._span = slice(first, max(sorties.last_step, base.flight.steps))
         self._rng, self._folds = np.random.default_rng([first, seed]), sorties.lander_at(first, base).folds
         self._spent_before, self._caution = sorties.cost(base.flight.between(0, first)), 0.0
         self.draft = Draft(base.plan, base.flight.steps, base.cost, 0.0 if base.saved else 1.0)
