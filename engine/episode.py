@@ -46,6 +46,11 @@ class GlucoseEpisode:
         return len(self.times)
 
     @property
+    def acted_steps(self) -> int:
+        """The last row of a simulator's table has no action."""
+        return self.steps - (self.true_mgdl is not None)
+
+    @property
     def days(self) -> list[tuple[int, int]]:
         """Spans of 24 h from the first row; a shorter remainder joins the last day."""
         length = 24 * 60 // self.step_min
@@ -76,6 +81,8 @@ class LanderEpisode:
     @property
     def steps(self) -> int:
         return len(self.actions)
+
+    acted_steps = steps
 
 
 Episode = GlucoseEpisode | LanderEpisode

@@ -28,11 +28,8 @@ class Question:
             check_window((self.within[0], min(self.within[1], steps)), name, steps)
         if self.window is not None:
             check_window(self.window, name, steps)
-        self.check_limits(name)
-
-    def check_limits(self, name: str) -> None:
-        if self.window is not None and self.window[1] - self.window[0] > MAX_WINDOW_STEPS:
-            raise InputError(f"{name}: a window is at most {MAX_WINDOW_STEPS} steps long.")
+            if self.window[1] - self.window[0] > MAX_WINDOW_STEPS:
+                raise InputError(f"{name}: a window is at most {MAX_WINDOW_STEPS} steps long.")
         if self.max_distance is not None and not 0 <= self.max_distance < float("inf"):
             raise InputError(f"The largest distance must be a number from 0 up, not {self.max_distance}.")
         if self.max_edits is not None and not 1 <= self.max_edits <= MAX_EDITS:

@@ -70,7 +70,7 @@ def sides(explanation: Explanation, first: int | None = None) -> tuple[Side, Sid
     stop = len(explanation.original["actions"])
     rows = np.arange(first, stop + 1)
     recorded = np.minimum(rows, episode.steps - 1)
-    logged = rows < episode.steps - chart.simulated
+    logged = rows < episode.acted_steps
     pens = np.zeros(episode.steps) if episode.long_acting_u is None else episode.long_acting_u
 
     def side(name: str, arm: Arm) -> Side:

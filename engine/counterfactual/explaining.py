@@ -45,7 +45,7 @@ def explain(
     name, rules = episode.world, (rules,) if isinstance(rules, str) else tuple(rules)
     question = Question(window, rules, max_distance, max_edits, policy_only, settings, within)
     # What can be refused without the world is refused first, since a twin takes seconds to fit.
-    question.check_limits(episode.name)
+    question.check(episode.name, episode.acted_steps)
     checked(world_class(name).Settings, settings)
     policy, agent = policy or shipped_policy(name), agent or shipped_agent(name)
     for what, theirs in (("policy", policy.world), ("agent", agent.world)):
@@ -53,7 +53,6 @@ def explain(
             raise InputError(f"{episode.name}: is a {name} recording, but the {what} is for {theirs}.")
     rulebook = Rulebook(rules, world_class(name).signals, agent)
     world = open_world(source).under(settings)
-    question.check(episode.name, world.steps)
     return timed(lambda: _explain(world, question, rulebook, policy))
 
 

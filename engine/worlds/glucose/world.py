@@ -42,7 +42,7 @@ class GlucoseWorld:
     def __init__(self, episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> None:
         """Recognises the virtual patient or fits a twin, whose progress is reported from 0 to 1."""
         self.episode, self.chart, self.settings = episode, Chart(episode), Settings()
-        self.steps = episode.steps - self.chart.simulated  # simglucose's last row has no action
+        self.steps = episode.acted_steps
         self.patient: Patient | None = recognise(self.chart)
         self.obstacle: str | None = None  # why there is no patient
         if self.patient is None:
