@@ -13,6 +13,7 @@ from otherwise.engine.errors import InputError
 Array = NDArray[np.float64]
 
 MGDL_PER_MMOL = 18.016
+SENSOR_FLOOR_MGDL, SENSOR_CEILING_MGDL = 40.0, 400.0
 
 
 def hour_of_day(times: NDArray[np.datetime64]) -> Array:
@@ -49,6 +50,11 @@ class GlucoseEpisode:
     def acted_steps(self) -> int:
         """The last row of a simulator's table has no action."""
         return self.steps - (self.true_mgdl is not None)
+
+    @property
+    def on_pens(self) -> bool:
+        """Whether the basal is long-acting insulin, which no what-if changes."""
+        return self.long_acting_u is not None and not np.any(self.basal_u_per_h > 0)
 
     @property
     def days(self) -> list[tuple[int, int]]:

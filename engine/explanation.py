@@ -47,6 +47,7 @@ class Explanation:
     reason: str | None = None  # why the answer is not called better
     seconds: float = 0.0
     strip: Strip | None = None
+    view: Mapping[str, Any] = field(default_factory=dict)  # how a page showed it, such as in which unit
 
     @property
     def world(self) -> str:

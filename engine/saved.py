@@ -87,6 +87,7 @@ class _Reopening(_Model):
     frontier: list[_Answer]
     chosen: Annotated[int, Field(ge=0)] | None
     strip: _Strip | None
+    view: dict[str, Any] = {}
 
 
 class _Version(_Model):
@@ -120,6 +121,7 @@ def to_bytes(explanation: Explanation) -> bytes:
         "frontier": [_plain(point) for point in frontier],
         "chosen": frontier.index(answer) if answer in frontier else None,
         "strip": strip and _plain(strip),
+        "view": dict(explanation.view),
     }
     return json.dumps(
         explanation.to_json() | {"reopen": reopening}, default=_listed, allow_nan=False
@@ -167,5 +169,14 @@ def reopen(source: Source) -> Explanation:
     strip = Strip(**dict(kept.strip)) if kept.strip else None
     original: Arm = saved.original  # type: ignore[assignment]
     return Explanation(
-        episode, kept.question, saved.window, original, answer, frontier, saved.reason, saved.seconds, strip
+        episode,
+        kept.question,
+        saved.window,
+        original,
+        answer,
+        frontier,
+        saved.reason,
+        saved.seconds,
+        strip,
+        kept.view,
     )

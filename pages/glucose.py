@@ -16,7 +16,7 @@ from otherwise.pages.widgets.glucose.data import data_panel
 from otherwise.pages.widgets.glucose.doubts import further
 from otherwise.pages.widgets.glucose.habits import habits_panel
 from otherwise.pages.widgets.glucose.overview import overview
-from otherwise.pages.widgets.glucose.own import own_panel
+from otherwise.pages.widgets.glucose.own import own_panel, presented
 from otherwise.pages.widgets.glucose.takeaway import take_away
 from otherwise.pages.widgets.glucose.visit import open_visit
 from otherwise.pages.widgets.glucose.window import window_picker
@@ -67,8 +67,10 @@ def what_if() -> None:
 
 
 if presenting:
-    answer.headline(explanation := explained(), unit)
-    answer.both_arms(explanation, unit, height=380)
+    explanation = explained()
+    own = None if st.session_state[key("story")] else presented(visit, explanation)
+    answer.headline(own or explanation, unit)
+    answer.both_arms(explanation, unit, 380, own)
     st.caption(NO_ADVICE)
     st.stop()
 

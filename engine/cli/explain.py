@@ -56,7 +56,7 @@ def explain(
 ) -> None:
     """Find the smallest change of actions that would have gone better."""
     _spare(files, save, report)
-    steps, chosen = _window(window), read_episode(files, day_first, weight, episode)
+    steps, (chosen, count) = _window(window), read_episode(files, day_first, weight, episode)
     pilot = engine.load_agent(agent, chosen.world) if agent else None
     shared: dict[str, Any] = {"rules": rules or (), "agent": pilot, "max_distance": max_distance}
     if not rescue:
@@ -69,7 +69,8 @@ def explain(
         raise InputError("--rescue searches the whole flight: it takes no --window, --max-edits or --policy.")
     else:
         explanation = engine.rescue(chosen, **shared, **parse_settings(settings, chosen.world))
-    _deliver(explanation, save, report, as_json)
+    which = f"This is episode {episode} of 0 to {count - 1}; --episode chooses another."
+    _deliver(explanation, save, report, as_json, *[which] * (count > 1))
 
 
 def whatif(
@@ -87,7 +88,7 @@ def whatif(
 ) -> None:
     """Replay your own change to the insulin, good or bad. The window is by default the whole recording."""
     _spare(files, save, report)
-    steps, chosen = _window(window), read_episode(files, day_first, weight)
+    steps, (chosen, _) = _window(window), read_episode(files, day_first, weight)
     explanation = engine.whatif(
         chosen,
         steps,
@@ -134,11 +135,13 @@ def _spare(inputs: list[Path], *outputs: Path | None) -> None:
         taken.add(output.resolve())
 
 
-def _deliver(explanation: "Explanation", save: Path | None, report: Path | None, as_json: bool) -> None:
+def _deliver(
+    explanation: "Explanation", save: Path | None, report: Path | None, as_json: bool, *lines: str
+) -> None:
+    from otherwise.engine.cli.telling import told
+
     if save:
         engine.save(explanation, save)
     if report:
         write_atomically(report, engine.report(explanation).encode())
-    start, stop = explanation.window
-    figures = f"Window {start}:{stop}, gain {explanation.gain:.3g}, distance {explanation.distance:.3g}."
-    show(explanation.to_json(), f"{explanation.summary or 'Nothing changes.'}\n{figures}", as_json)
+    show(explanation.to_json(), "\n".join([*told(explanation), *lines]), as_json)

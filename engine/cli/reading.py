@@ -1,5 +1,6 @@
 """Reading the episode that a command is about, while the simulators start."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,29 +14,33 @@ if TYPE_CHECKING:
 
 def read_episode(
     files: list[Path], day_first: bool | None, weight: float | None, number: int = 0
-) -> "Episode":
-    """Starting pandas and starting Numba are most of a command's time, so each gets a core."""
+) -> tuple["Episode", int]:
+    """The episode, and how many the files hold.
+
+    Starting pandas and starting Numba are most of a command's time, so each gets a core.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin as it starts, and gain nothing here
+    from otherwise.engine.episode import GlucoseEpisode
     from otherwise.engine.workers import worker_pool
 
     with worker_pool(1) as pool:
-        reading = pool.submit(_read, files, day_first, weight, number)
+        reading = pool.submit(_read, files, day_first, number)
         from otherwise.engine.cli.compiling import announce_compiling
         from otherwise.engine.stopwatch import start_numba
 
         start_numba()
         announce_compiling()
-        return reading.result()
-
-
-def _read(files: list[Path], day_first: bool | None, weight: float | None, number: int) -> "Episode":
-    from otherwise.engine.episode import GlucoseEpisode
-
-    try:
-        episode = engine.load(*files, day_first=day_first).episode(number)
-    except InputError as error:
-        raise InputError(str(error)) from None  # the readers' own kinds of it would bring pandas along
+        episode, count = reading.result()
     if weight is None:
-        return episode
+        return episode, count
     if not isinstance(episode, GlucoseEpisode) or not 5 <= weight <= 350:
         raise InputError(f"--weight {weight:g}: give a glucose recording and a weight from 5 to 350 kg.")
-    return replace(episode, weight_kg=weight)
+    return replace(episode, weight_kg=weight), count
+
+
+def _read(files: list[Path], day_first: bool | None, number: int) -> tuple["Episode", int]:
+    try:
+        recording = engine.load(*files, day_first=day_first)
+    except InputError as error:
+        raise InputError(str(error)) from None  # the readers' own kinds of it would bring pandas along
+    return recording.episode(number), len(recording.episodes)

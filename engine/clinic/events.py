@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures
+from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, spelled
 from otherwise.engine.clinic.windows import is_long, window_at
 from otherwise.engine.episode import GlucoseEpisode, hour_of_day
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Window
-from otherwise.engine.worlds.glucose.settings import symmetric
+from otherwise.engine.worlds.glucose.settings import deviation, symmetric
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
@@ -20,6 +20,7 @@ SHORTEST_MIN = 15  # of an event, and of the recovery that ends one
 MOST_RANKED = 30  # of each kind; a long recording's mildest events are listed after them
 CAUSE_FAVOUR = 1.25  # a window at the meal or bolus explains more than one that gains a little more
 LOW_TARGET_PERCENT = 4  # past it, lows are told first
+APART_DAYS = 14
 PARTS_OF_DAY = ("at night", "in the morning", "in the afternoon", "in the evening")
 
 Kind = Literal["low", "high"]
@@ -84,16 +85,18 @@ def judge(world: GlucoseWorld, event: Event) -> Event:
 
 
 def _gain(world: GlucoseWorld, event: Event, window: Window) -> float:
-    """The best safe gain of the coarse changes that ease this event, and not merely a later one."""
+    """The best safe gain of a few coarse changes, but no more than they take off this event's own risk."""
     try:
         scene = world.scene(window)
     except Unanswerable:
         return np.nan
     tried = Dynamics(scene, Rulebook((), world.signals)).play(scene.admit(scene.probes()))
-    during = slice(event.start - window[0], event.stop - window[0])
-    rise = (tried.trace.glucose - scene.course.glucose)[:, during].sum(axis=1)
-    eases = rise > 0 if event.kind == "low" else rise < 0
-    return float(np.max(tried.gain, where=eases & (tried.margin >= 0), initial=0))
+    during = slice(max(event.start - window[0], 0), event.stop - window[0])
+    before, after = (
+        deviation(arm[..., during], scene.settings) for arm in (scene.course.glucose, tried.trace.glucose)
+    )
+    own = (before**2 - after**2).sum(axis=1) / len(scene.recorded)
+    return float(np.max(np.minimum(tried.gain, own), where=tried.margin >= 0, initial=0))
 
 
 def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
@@ -110,3 +113,13 @@ def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
             phrases.append(f"{kind}s mostly {PARTS_OF_DAY[part]}{often}")
     told = ", ".join(phrases) or "no low or high lasts 15 minutes"
     return f"{read.percents[2]:.0f}% in range. {told[0].upper()}{told[1:]}."
+
+
+def apart(episode: GlucoseEpisode) -> str | None:
+    """Where the readings fall into periods so far apart that they could be two people's."""
+    days = dates(episode.times[~np.isnan(episode.sensor_mgdl)])
+    gaps = np.diff(days).astype(int) - 1
+    if gaps.max(initial=0) < APART_DAYS:
+        return None
+    last = spelled(days[gaps.argmax()], "%d %b %Y")
+    return f"After {last} there is no reading for {gaps.max()} days. Check that these are one person's files."

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.clinic.consensus import LOW_MGDL, VERY_LOW_MGDL, Times, figures
+from otherwise.engine.clinic.consensus import LOW_MGDL, VERY_LOW_MGDL, Times, figures, spelled
 from otherwise.engine.clinic.tables import percent
 from otherwise.engine.episode import Array
 from otherwise.engine.errors import Unanswerable
@@ -71,11 +71,15 @@ class Trial:
         return float(self.low_min[~self.left_out].sum(axis=0).max())
 
     @property
+    def clear(self) -> bool:
+        """Whether the mean gain on the days that were left out is over twice its standard error."""
+        gains = self.gains[self.left_out]
+        return bool(len(gains) > 1 and gains.mean() > 2 * gains.std(ddof=1) / len(gains) ** 0.5)
+
+    @property
     def holds(self) -> bool:
-        """Whether it helps, with no more time low, on the days that were left out."""
-        return bool(
-            self.gains[self.left_out].sum() > 0 and np.all(self.low_min[self.left_out].sum(axis=0) <= 0)
-        )
+        """Whether it clearly helps, with no more time low, on the days that were left out."""
+        return self.clear and bool(np.all(self.low_min[self.left_out].sum(axis=0) <= 0))
 
     @property
     def sentence(self) -> str:
@@ -83,8 +87,9 @@ class Trial:
         assert before and after
         helps, harms = (self.gains > 0).sum(), (self.gains < 0).sum()
         was, now = ((percent(read.percents[2]), percent(sum(read.percents[:2]))) for read in (before, after))
+        earlier = "as before" if now == was else f"in place of {was[0]} and {was[1]}"
         return (
-            f"{self.habit.text}: {now[0]} in range and {now[1]} low, in place of {was[0]} and {was[1]}. "
+            f"{self.habit.text}: {now[0]} in range and {now[1]} low, {earlier}. "
             f"It helps on {helps} of {len(self.days)} days, and harms on {harms or 'none'}."
         )
 
@@ -98,7 +103,7 @@ class Trial:
             f"On days left out of the search it helps on {(gains > 0).sum()} of {len(gains)}, and {lows}. "
             f"Their risk {'falls' if gains.mean() > 0 else 'rises'} by {abs(gains.mean()):.2f} a day, "
             f"against a fall of {self.gains[~self.left_out].mean():.2f} on the days searched."
-        )
+        ) + " That may be chance." * (not self.clear)
 
 
 @dataclass(frozen=True)
@@ -111,18 +116,21 @@ def habits(world: GlucoseWorld, progress: Callable[[float], object] = lambda _: 
     if world.patient is None:
         raise Unanswerable(world.obstacle)
     slots, safe, unsafe, most_days = list(_slots(world)), [], [], 0
+    if not slots:
+        raise Unanswerable(
+            "Habits need a pump's basal, or boluses beside logged meals. These files hold neither."
+        )
+    obstacles: list[str] = []
     for number, (rows, candidates) in enumerate(slots):
         progress(number / len(slots))
-        trials = _replay(world, rows, candidates)
+        trials = _replay(world, rows, candidates, obstacles)
         most_days = max([most_days, *((~trial.left_out).sum() for trial in trials)])
         helpful = sorted((trial for trial in trials if trial.helpful), key=_loss)
         safe += [trial for trial in helpful if trial.searched_low_min <= 0][:1]
         unsafe += [trial for trial in helpful if trial.searched_low_min > 0]
     if most_days < FEWEST_DAYS:
-        raise Unanswerable(
-            f"Habits need {FEWEST_DAYS + 1} days or more with readings, and with a pump's basal or with "
-            "boluses beside logged meals."
-        )
+        need = f"Habits need {FEWEST_DAYS + 1} days on which the same meal or hours can be replayed"
+        raise Unanswerable(" ".join([f"{need}, and this recording has fewer.", *obstacles[:1]]))
     tempting = [trial for trial in unsafe if _loss(trial) < min(map(_loss, safe), default=0)]
     refused = min(tempting, key=lambda trial: _loss(trial) / trial.searched_low_min, default=None)
     return Habits(tuple(sorted(safe, key=_loss)), refused)
@@ -167,7 +175,10 @@ def _more(scale: float) -> str:
     return f"{abs(scale - 1):.0%} {'more' if scale > 1 else 'less'}"
 
 
-def _replay(world: GlucoseWorld, rows: Rows, candidates: Sequence[Habit]) -> list[Trial]:
+def _replay(
+    world: GlucoseWorld, rows: Rows, candidates: Sequence[Habit], obstacles: list[str]
+) -> list[Trial]:
+    """Why a day could not be replayed is added to `obstacles`."""
     chart, readings = world.chart, world.episode.sensor_mgdl
     day_of_row, lead = chart.times[rows].astype("datetime64[D]"), max(EARLIER_MIN) // chart.step_min
     lead *= any(habit.kind == "timing" for habit in candidates)
@@ -178,7 +189,8 @@ def _replay(world: GlucoseWorld, rows: Rows, candidates: Sequence[Habit]) -> lis
         window: Window = max(int(today[0]) - lead, 0), int(today[-1]) + 1
         try:
             scene = world.scene(window)
-        except Unanswerable:
+        except Unanswerable as obstacle:
+            obstacles.append(f"On {spelled(day, '%d %b')}: {obstacle}")
             continue
         course, run = scene.course, scene.start(len(candidates))
         stretch = slice(course.start, course.stop)

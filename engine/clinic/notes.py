@@ -7,12 +7,15 @@ import numpy as np
 
 from otherwise.engine.clinic.consensus import LOW_MGDL, spelled
 from otherwise.engine.clinic.sides import glucose_episode, has_what_if, sides
+from otherwise.engine.episode import SENSOR_FLOOR_MGDL
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.glucose.scene import GUARD_FROM_MGDL, GUARD_SLACK_MGDL
 from otherwise.engine.worlds.glucose.settings import Settings
+from otherwise.engine.worlds.glucose.words import duration
 
 NO_ADVICE = "Otherwise looks back, for teaching and research. It gives no dosing advice."
 CLOSED_LOOP = "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
+UNKNOWN_MIN = 30
 
 _SETTINGS = {
     "goal": "the paper's reward",
@@ -36,6 +39,19 @@ def departures(settings: Mapping[str, Any]) -> dict[str, str]:
     return {name: _SETTINGS[name].format(value) for name, value in changed.items()}
 
 
+def caveats(explanation: Explanation) -> list[str]:
+    """What weakens this answer, and so stands right under it."""
+    if not has_what_if(explanation):
+        return []
+    episode = glucose_episode(explanation)
+    stop = min(len(explanation.original["actions"]), episode.acted_steps)
+    unknown_min = np.isnan(episode.doses_u_per_min[explanation.window[0] : stop]).sum() * episode.step_min
+    unknown = (
+        f"For {duration(unknown_min)} of these hours the insulin is not known; the usual basal is assumed."
+    )
+    return [unknown] * bool(unknown_min >= UNKNOWN_MIN) + [CLOSED_LOOP] * episode.closed_loop
+
+
 def assumptions(explanation: Explanation) -> list[str]:
     if not has_what_if(explanation):
         return []
@@ -45,11 +61,11 @@ def assumptions(explanation: Explanation) -> list[str]:
         notes.append(
             "The line comes from a twin fitted to this log; the band holds 90% of the likely courses."
         )
-    if episode.closed_loop:
-        notes.append(CLOSED_LOOP)
+    if episode.on_pens and explanation.answer.details.get("edits"):
+        notes.append("Doses may be finer than a pen's half or whole units.")
     if len(explanation.original["actions"]) > episode.steps:
         notes.append("Past the end of the recording, the usual basal runs and nothing is eaten.")
-    return notes
+    return notes + list(filter(None, [_fit(explanation)]))
 
 
 def low_warning(explanation: Explanation) -> str | None:
@@ -57,24 +73,28 @@ def low_warning(explanation: Explanation) -> str | None:
     before, after = sides(explanation, explanation.window[0])
     floor = np.minimum(before.glucose_mgdl, GUARD_FROM_MGDL) - GUARD_SLACK_MGDL - 1e-6
     edge = after.band_mgdl[0] if after.band_mgdl else after.glucose_mgdl
-    for glucose, verb in ((after.glucose_mgdl, "falls"), (edge, "may fall")):
+    for glucose, where in ((after.glucose_mgdl, ""), (edge, "at the band's lower edge, ")):
         if (deeper := glucose < floor).any():
             row = np.where(deeper, glucose, np.inf).argmin()
-            kind = "causes a low" if verb == "falls" and glucose[row] < LOW_MGDL else "risks a low"
-            fall = f"glucose {verb} to {glucose[row]:.0f} mg/dL at {spelled(after.times[row], '%H:%M')}"
+            kind = "causes a low" if not where and glucose[row] < LOW_MGDL else "risks a low"
+            off_scale = where and glucose[row] < SENSOR_FLOOR_MGDL  # there a twin's band means little
+            to = f"under {SENSOR_FLOOR_MGDL:.0f}" if off_scale else f"to {glucose[row]:.0f}"
+            fall = f"{where}glucose falls {to} mg/dL at {spelled(after.times[row], '%H:%M')}"
             return f"This {kind}: {fall}, where it was {before.glucose_mgdl[row]:.0f} mg/dL."
     if explanation.answer.safe:
         return None
     return "This is not safe: insulin may act more strongly than the twin assumes, and cause a low."
 
 
-def fit(explanation: Explanation) -> str | None:
+def _fit(explanation: Explanation) -> str | None:
     """How well a twin fits, and how its sensitivity compares with the person's own setting."""
     twin = explanation.answer.details.get("patient", {})
     if "rmse_mgdl" not in twin:
         return None
+    here = explanation.answer.details.get("drop_mgdl_per_u")
+    now = f"about {here:.0f} mg/dL at this time, and by " if here else ""
     return (
-        f"The twin misses the readings by {twin['rmse_mgdl']:.0f} mg/dL. One unit lowers its glucose by "
-        f"{twin['sensitivity_mgdl_per_u']:.0f} mg/dL; {twin['reference_source']} says "
-        f"{twin['reference_mgdl_per_u']:.0f} mg/dL, and added insulin must be safe by both."
+        f"The twin misses the readings by {twin['rmse_mgdl']:.0f} mg/dL. One unit lowers its glucose by {now}"
+        f"{twin['sensitivity_mgdl_per_u']:.0f} mg/dL at most times; {twin['reference_source']} says "
+        f"{twin['reference_mgdl_per_u']:.0f} mg/dL, and added insulin must be safe by that too."
     )

@@ -1,12 +1,13 @@
 """Figures as tables of text, the same on the page and on paper, and an answer as CSV."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from operator import ge, gt, le, lt
 
 import numpy as np
 import pandas as pd
 
-from otherwise.engine.clinic.consensus import RANGES, Figures, dates, figures, spelled
+from otherwise.engine.clinic.consensus import GMI_DAYS, RANGES, Figures, dates, figures, spelled
 from otherwise.engine.clinic.sides import Side, sides
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.episode import GlucoseEpisode, Receipt
@@ -30,22 +31,24 @@ def consensus_table(episode: GlucoseEpisode, unit: Unit) -> Table:
     if (read := figures(episode.sensor_mgdl)) is None:
         return {}
     very_low, low, in_range, high, very_high = read.percents
-    gmi = read.gmi_percent(len(dates(episode.times)))
+    days = len(dates(episode.times))
+    gmi, lacking = read.gmi_percent(days), "14 days" if days < GMI_DAYS else "70% worn"
 
-    def row(value: float, target: str, met: bool) -> dict[str, str]:
-        return {"": percent(value), "Adult target": f"{'✓' if met else '✗'} {target}"}
+    def row(value: float, target: str, limit: int, meets: Callable[[float, float], bool]) -> dict[str, str]:
+        text = f"{value:.1f}%" if 0 < abs(value - limit) <= 0.5 else percent(value)
+        return {"": text, "Adult target": f"{'✓' if meets(value, limit) else '✗'} {target} {limit}%"}
 
     return {
-        "In range": row(in_range, "over 70%", in_range > 70),
-        f"Under {unit.text(70)}": row(very_low + low, "under 4%", very_low + low < 4),
-        f"Under {unit.text(54)}": row(very_low, "under 1%", very_low < 1),
-        f"Over {unit.text(180)}": row(high + very_high, "under 25%", high + very_high < 25),
-        f"Over {unit.text(250)}": row(very_high, "under 5%", very_high < 5),
-        "Variability": row(read.variability_percent, "at most 36%", read.variability_percent <= 36),
+        "In range": row(in_range, "over", 70, gt),
+        f"Under {unit.text(70)}": row(very_low + low, "under", 4, lt),
+        f"Under {unit.text(54)}": row(very_low, "under", 1, lt),
+        f"Over {unit.text(180)}": row(high + very_high, "under", 25, lt),
+        f"Over {unit.text(250)}": row(very_high, "under", 5, lt),
+        "Variability": row(read.variability_percent, "at most", 36, le),
         "Mean": {"": unit.text(read.mean_mgdl)},
-        "GMI": {"": f"{gmi:.1f}%"} if gmi else {"": "–", "Adult target": "needs 14 days"},
+        "GMI": {"": f"{gmi:.1f}%"} if gmi else {"": "–", "Adult target": f"needs {lacking}"},
         "GRI": {"": f"{read.gri:.0f}"},
-        "Sensor worn": row(100 * read.coverage, "70% or more", read.coverage >= 0.7),
+        "Sensor worn": row(100 * read.coverage, "at least", 70, ge),
     }
 
 
@@ -80,7 +83,7 @@ def before_and_after(explanation: Explanation, unit: Unit) -> Table:
     def column(side: Side) -> dict[str, str]:
         insulin_u = side.insulin_u(start)
         insulin = "unknown" if np.isnan(insulin_u) else f"{insulin_u:.2f} U"
-        return outcome(figures(side.glucose_mgdl[1:]), unit) | {"Total insulin": insulin}
+        return outcome(figures(side.glucose_mgdl), unit) | {"Total insulin": insulin}
 
     before, after = sides(explanation, start)
     return side_by_side({"Before": column(before), "After": column(after)})
@@ -105,7 +108,7 @@ def scenarios_table(scenarios: Mapping[str, Explanation], unit: Unit) -> Table:
 
     def row(explanation: Explanation) -> dict[str, str]:
         before, after = sides(explanation, start := explanation.window[0])
-        reads = [read for side in (before, after) if (read := figures(side.glucose_mgdl[1:]))]
+        reads = [read for side in (before, after) if (read := figures(side.glucose_mgdl))]
         cells = {
             "In range": [percent(read.percents[2]) for read in reads],
             f"Under {unit.number(70)}": [percent(sum(read.percents[:2])) for read in reads],

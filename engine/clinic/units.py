@@ -18,7 +18,8 @@ class Unit:
         return np.asarray(glucose_mgdl) / self.mgdl
 
     def number(self, glucose_mgdl: float) -> str:
-        return f"{glucose_mgdl / self.mgdl:.{self.decimals}f}"
+        # From whole mg/dL, as `restate` has to, so that a table and a sentence never differ in a last digit.
+        return f"{round(glucose_mgdl, 0) / self.mgdl:.{self.decimals}f}"
 
     def text(self, glucose_mgdl: float) -> str:
         return f"{self.number(glucose_mgdl)} {self.name}" if np.isfinite(glucose_mgdl) else "unknown"

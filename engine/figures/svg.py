@@ -26,7 +26,7 @@ SYMBOLS = {
     "diamond": "M0-1.2L1.2 0 0 1.2-1.2 0Z",
     "triangle-down": "M-1.1-.7H1.1L0 1.1Z",
 }
-SIDES = {"middle left": ("end", -9, 0), "middle right": ("start", 9, 0), "top center": ("middle", 0, -10)}
+SIDES = {"middle left": ("end", -9, 0), "middle right": ("start", 9, 0), "top center": ("middle", 0, -12)}
 
 
 def to_svg(figure: Spec) -> Markup:
@@ -80,9 +80,10 @@ def _places(layout: Spec, trace: Spec) -> tuple[Array, Array]:
 
 
 def _axis(plot: Element, letter: str, axis: Spec, places: Array) -> None:
-    for at, text in zip(places, axis.get("ticktext", []), strict=True):
+    for number, (at, text) in enumerate(zip(places, axis.get("ticktext", []), strict=True)):
         if letter == "x":
-            _text(plot, text, at, 100, "middle", 0, 14)
+            spare = "nticks" in axis and number % 2  # a narrow chart leaves these out
+            _text(plot, text, at, 100, "middle", 0, 14).set("class", "spare" if spare else "")
         else:
             _text(plot, text, 0, at, "end", -6, 0)
     if axis.get("showgrid"):

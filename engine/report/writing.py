@@ -1,5 +1,7 @@
 """`report`: an explanation as HTML that needs nothing else, and prints on a page or two."""
 
+import numpy as np
+
 from otherwise.engine.clinic import notes, tables
 from otherwise.engine.clinic.consensus import figures, spelled
 from otherwise.engine.clinic.events import events, pattern
@@ -34,16 +36,22 @@ def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = No
     return TEMPLATES.get_template("report.html").render(
         explanation=explanation,
         unit=unit,
-        day=spelled(before.times[0], "%A %d %B %Y"),
+        day=spelled(before.times[_first_change(explanation)], "%A %d %B %Y"),
         period=" to ".join(spelled(time, "%a %H:%M") for time in before.times[[0, -1]]),
         warning=notes.low_warning(explanation),
         chart=to_svg(comparison_figure(explanation, unit, height=360)),
-        ranges={"Before": figures(before.glucose_mgdl[1:]), "After": figures(after.glucose_mgdl[1:])},
+        ranges={"Before": figures(before.glucose_mgdl), "After": figures(after.glucose_mgdl)},
         outcomes=has_what_if(explanation) and tables.before_and_after(explanation, unit),
         asked=[*question.rules, *notes.departures(question.settings).values()],
-        notes=[*notes.assumptions(explanation), *filter(None, [notes.fit(explanation)])],
+        notes=[*notes.caveats(explanation), *notes.assumptions(explanation)],
         no_advice=notes.NO_ADVICE,
         overview=overview,
         habit=habit,
         habit_chart=habit and to_svg(profile_figure(episode, unit, habit.after_mgdl, 210)),
     )
+
+
+def _first_change(explanation: Explanation) -> int:
+    """In steps from the window's start, which may lie on the evening before."""
+    recorded = explanation.original["actions"][explanation.window[0] :]
+    return int(np.argmax(np.abs(explanation.answer.tail["actions"] - recorded) > 0)) if len(recorded) else 0

@@ -92,7 +92,7 @@ class Talk:
             st.button(
                 "Back", on_click=self._go, args=(number - 1,), disabled=number == first, shortcut="Left"
             )
-            st.text(f"{number} / {last}")
+            st.text(f"{number} / {last}" if number else "Yours")
             st.button(
                 "Next", on_click=self._go, args=(number + 1,), disabled=number == last, shortcut="Right"
             )

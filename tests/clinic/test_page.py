@@ -76,6 +76,7 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
     page.get_by_text("Would it have helped without hindsight?").click()
     expect(page.get_by_text("the answer still helps in")).to_be_visible()
     saved = screen.download("Save, to reopen", tmp_path)
+    assert reopen(saved).view == {"unit": "mg/dL", "overlay": False}
     assert reopen(saved).summary == answer
 
     screen.tab("Your own")
@@ -116,6 +117,8 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
 
     page.get_by_role("button", name="Back to the samples").click()
     expect(screen.sentence).to_contain_text("at 12:30")
+    page.get_by_text("mmol/L", exact=True).click()
+    expect(screen.sentence).to_contain_text("mmol/L")
     screen.upload(saved)
     expect(screen.sentence).to_have_text(answer)
 

@@ -36,7 +36,7 @@ def clock_axis(first: int, times: Times, step_min: int, most_ticks: int) -> Spec
     rows = np.flatnonzero((np.diff(hours, prepend=before_first) > 0) & (hours % every == 0))
     past_the_hour = hour_of_day(times[rows]) % 1 * 60 / step_min
     texts = [spelled(times[row], "%H:00" if every < 24 else "%d %b") for row in rows]
-    limits = {"range": [first, first + len(times) - 1], "tickangle": 0}
+    limits = {"range": [first, first + len(times) - 1], "tickangle": 0, "nticks": most_ticks}
     return BARE | limits | ticks(first + rows - past_the_hour, texts)
 
 
@@ -46,6 +46,6 @@ def clocks(times: Times) -> list[str]:
 
 def glucose_tips(name: str, times: Times, mgdl: Array, unit: Unit) -> list[str]:
     return [
-        f"{clock}<br>{name}: {value:.{unit.decimals}f} {unit.name}"
-        for clock, value in zip(clocks(times), unit.of(mgdl).tolist(), strict=True)
+        f"{clock}<br>{name}: {unit.number(value)} {unit.name}"
+        for clock, value in zip(clocks(times), mgdl.tolist(), strict=True)
     ]

@@ -38,7 +38,7 @@ def calendar_figure(episode: GlucoseEpisode) -> Spec:
         tipped(bars(weekdays, CELL_WIDTH, 0.94, tint(ORIGINAL, 0.08), -weeks), tips),
         bars(weekdays, CELL_WIDTH, high - low, TARGET, low - weeks),
         curve(~np.isnan(glucose), ORIGINAL, 1.2),
-        curve(glucose > HIGH_MGDL, RULED, 1.8),
+        curve(glucose > HIGH_MGDL, RULED, 2.4),
         curve(glucose < LOW_MGDL, DANGER, 3),
         words(weekdays, 0.8 - weeks, titles, "middle right"),
     ]

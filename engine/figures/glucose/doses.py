@@ -42,7 +42,7 @@ def basal_line(side: Side, colour: str, dash: str, on_top: bool) -> Spec:
     if on_top and not np.isnan(side.basal_u_per_h).any():  # a fill would bridge what is unknown
         trace |= {"fill": "tozeroy", "fillcolor": tint(colour, 0.18)}
     tips = map("{}<br>Basal: {:.2f} U/h".format, clocks(side.times), side.basal_u_per_h.tolist())
-    return tipped(trace, list(tips)) if on_top else trace
+    return tipped(trace, list(tips)) if on_top and _highest_basal(side) else trace
 
 
 def dose_marks(side: Side, recorded: Side, colour: str, labels: float) -> Iterator[Spec]:
@@ -94,7 +94,7 @@ def _row(side: Side, row: Sequence[Mark], height: float, size: float | list[floa
 
 
 def _labels(side: Side, row: Sequence[Mark], height: float, room: float) -> Spec:
-    """Changes and the largest amounts are labelled first, each on a side where nothing is in the way."""
+    """Every change has a label, and the largest other amounts do where nothing is in the way."""
     taken, places = [(mark.at - room / 12, mark.at + room / 12) for mark in row], {}
     for mark in sorted(row, key=lambda mark: (not mark.changed, -mark.weight)):
         for place, (start, stop) in (("right", (0.12, 0.8)), ("left", (-0.8, -0.12))):
@@ -103,5 +103,8 @@ def _labels(side: Side, row: Sequence[Mark], height: float, room: float) -> Spec
                 places[mark] = f"middle {place}"
                 taken.append((start, stop))
                 break
-    at, texts = [mark.at for mark in places], [mark.text for mark in places]
+        if mark.changed:
+            places.setdefault(mark, "top center")
+    at = [mark.at for mark in places]
+    texts = [f"<b>{mark.text}</b>" if mark.changed else mark.text for mark in places]
     return words(side.rows[at], np.full(len(at), height), texts, list(places.values()))

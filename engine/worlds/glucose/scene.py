@@ -166,6 +166,7 @@ class GlucoseScene:
         edits = self.edits.get(replayed.plans[index].tobytes())
         details = {
             "patient": {"name": self.course.patient.label, **self.course.patient.summary()},
+            "drop_mgdl_per_u": float(self.course.responses[0].max()),
             "added_u": float((doses - self.course.doses).sum() * self.step_min),
         }
         if edits is not None:

@@ -40,7 +40,7 @@ def whatif(
             raise InputError(f"The scale of the {name} must be from 0 to {LARGEST_SCALE}, not {scale:g}.")
     if not abs(shift_bolus_min) <= 24 * 60:
         raise InputError(f"Boluses can be shifted by at most a day, not {shift_bolus_min:g} minutes.")
-    if scale_basal != 1 and episode.long_acting_u is not None and not world.chart.usual_basal_u_per_h:
+    if scale_basal != 1 and episode.on_pens:
         raise InputError(
             f"{episode.name}: the basal is long-acting insulin from a pen, which cannot be scaled."
         )

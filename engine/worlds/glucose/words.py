@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from otherwise.engine.worlds.glucose.scene import GlucoseScene
 
 MOST_PHRASES = 3
+FAR_OUT_MGDL = 54, 250
 
 
 def sentence(scene: "GlucoseScene", replayed: Rollout, index: int, details: Mapping[str, Any]) -> str:
     """Every glucose value in it is followed by "mg/dL", so that a page can restate it in mmol/L."""
     change_u = (replayed.actions[index, :, 0] - scene.course.doses) * scene.step_min
-    before, after = scene.course.glucose[1:], replayed.trace.glucose[index, 1:]
+    before, after = scene.course.glucose, replayed.trace.glucose[index]
     if not change_u.any() and np.array_equal(before, after):
         return ""
     if "edits" in details:
@@ -74,14 +75,23 @@ def _changes(scene: "GlucoseScene", change_u: Array, most: int = MOST_PHRASES) -
 
 
 def _effect(before: Array, after: Array, scene: "GlucoseScene") -> str:
-    low, high = scene.settings.target_low_mgdl, scene.settings.target_high_mgdl
-    parts = []
-    for name, steps in (
-        (f"below {low:.0f} mg/dL", int((after < low).sum() - (before < low).sum())),
-        (f"above {high:.0f} mg/dL", int((after > high).sum() - (before > high).sum())),
-    ):
-        if steps:
-            parts.append(f"{duration(abs(steps) * scene.step_min)} {'more' if steps > 0 else 'less'} {name}")
-    if not parts:
-        parts.append(f"mean {after.mean():.0f} mg/dL in place of {before.mean():.0f} mg/dL")
-    return ", ".join([*parts, f"lowest value {after.min():.0f} mg/dL"])
+    """What was gained comes first: in the time out of range, or else far out of it, or else at the lowest."""
+
+    def spans(low: float, high: float, sign: int) -> list[str]:
+        more_steps = {
+            f"below {low:.0f} mg/dL": (after < low).sum() - (before < low).sum(),
+            f"above {high:.0f} mg/dL": (after > high).sum() - (before > high).sum(),
+        }
+        return [
+            f"{duration(abs(steps) * scene.step_min)} {'more' if sign > 0 else 'less'} {name}"
+            for name, steps in more_steps.items()
+            if sign * steps > 0
+        ]
+
+    target = scene.settings.target_low_mgdl, scene.settings.target_high_mgdl
+    mean = f"mean {after.mean():.0f} mg/dL in place of {before.mean():.0f} mg/dL"
+    gained, lost = spans(*target, -1) or spans(*FAR_OUT_MGDL, -1), spans(*target, 1)
+    lowest = f"lowest value {after.min():.0f} mg/dL"
+    if not gained and round(after.min()) > round(before.min()):
+        lowest += f" in place of {before.min():.0f} mg/dL"
+    return ", ".join([*(gained + lost or [mean]), lowest])

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from otherwise.engine.clinic import notes
 from otherwise.engine.clinic.alternatives import ask
 from otherwise.engine.clinic.consensus import figures, spelled
-from otherwise.engine.clinic.notes import CLOSED_LOOP, assumptions, departures, fit, low_warning
-from otherwise.engine.clinic.sides import glucose_episode, has_what_if, insulin_changed_u, sides
+from otherwise.engine.clinic.sides import has_what_if, insulin_changed_u, sides
 from otherwise.engine.clinic.tables import before_and_after
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.counterfactual.policy import Policy
@@ -33,7 +33,7 @@ def answered(visit: Visit, world: GlucoseWorld, question: Question, policy: Poli
 
 
 def headline(explanation: Explanation, unit: Unit) -> None:
-    warning, better = low_warning(explanation), explanation.found and explanation.gain > 0
+    warning, better = notes.low_warning(explanation), explanation.found and explanation.gain > 0
     with st.empty():  # holds its place, so that the chart below is not moved and drawn twice
         if warning:
             say(unit.restate(warning), "error")
@@ -41,14 +41,16 @@ def headline(explanation: Explanation, unit: Unit) -> None:
     say(unit.restate(explanation.summary) or "Nothing changes.", tone)
 
 
-def both_arms(explanation: Explanation, unit: Unit, height: int = 330) -> None:
-    draw(comparison_figure(explanation, unit, chosen().overlay, height=height), "comparison")
+def both_arms(
+    explanation: Explanation, unit: Unit, height: int = 330, own: Explanation | None = None
+) -> None:
+    draw(comparison_figure(explanation, unit, chosen().overlay, own, height), "comparison")
 
 
 def caveats(explanation: Explanation, unit: Unit) -> None:
     """What differs from the plain question, and what the chart takes for granted."""
     place = st.container(key="caveats")
-    if asked := departures(explanation.question.settings):
+    if asked := notes.departures(explanation.question.settings):
         with place.container(horizontal=True, vertical_alignment="center", wrap=False):
             say(unit.restate(f"Solved with {', '.join(asked.values())}."))
             st.button("Back to the defaults", on_click=choose, kwargs=settings_choices({}), type="tertiary")
@@ -59,8 +61,8 @@ def caveats(explanation: Explanation, unit: Unit) -> None:
         place.caption(
             f"The rule never acts: {where}, the sensor stays at {unit.text(choices.below_mgdl)} or more."
         )
-    if glucose_episode(explanation).closed_loop and has_what_if(explanation):
-        place.caption(CLOSED_LOOP)
+    for caveat in notes.caveats(explanation):
+        place.caption(caveat)
 
 
 def details(explanation: Explanation, unit: Unit) -> None:
@@ -81,8 +83,7 @@ def details(explanation: Explanation, unit: Unit) -> None:
         bars = [
             parts.range_bar(read, title=title)
             for title, side in (("Before", before), ("After", after))
-            if (read := figures(side.glucose_mgdl[1:]))
+            if (read := figures(side.glucose_mgdl))
         ]
         st.html("".join(bars) + str(parts.table(before_and_after(explanation, unit))))
-    notes = [note for note in (*assumptions(explanation), fit(explanation)) if note and note != CLOSED_LOOP]
-    say(unit.restate(" ".join(notes)), "quiet")
+    say(unit.restate(" ".join(notes.assumptions(explanation))), "quiet")

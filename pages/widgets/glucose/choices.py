@@ -11,6 +11,7 @@ from otherwise.engine.worlds.glucose.settings import Settings
 from otherwise.pages.widgets.talk import checked
 
 UNCHOSEN = (0, 0)  # as a window: the engine finds it
+VIEW = ("unit", "overlay")  # saved with an explanation
 NIGHT_RULE = "hour >= 22 or hour < 6 -> recorded"
 ACTIONS = {"suspend": "basal {:g} U/h", "paper": "{:g} U/h", "policy": "policy"}
 _SLIDER_RULE = re.compile(r"glucose < (\d+)(?: mg/dL)? -> (?:(basal )?([\d.]+) U/h|policy)( until horizon)?")
@@ -79,6 +80,11 @@ def chosen() -> Choices:
 def choose(**choices: Any) -> None:
     """From a callback, or before the choices' widgets are drawn."""
     st.session_state.update({key(name): value for name, value in choices.items()})
+
+
+def relabelled() -> dict[str, Any]:
+    """To choose again with another unit: the browser holds a slider's label until its value is set."""
+    return chosen().model_dump(include={"below_mgdl", "target_low_mgdl", "target_high_mgdl"})
 
 
 def settings_choices(settings: dict[str, Any]) -> dict[str, Any]:

@@ -19,9 +19,13 @@ BASAL_MIN = (30, 60, 90, 120, 180, 240, 360, 480)
 NEAR_MIN = 60  # a bolus this close to the window's start is offered first
 
 
+def within(changes: Sequence[Change], rows: range) -> list[Change]:
+    return [change for change in changes if change.step in rows or change.replaces in rows]
+
+
 def editor(visit: Visit, world: GlucoseWorld, rows: range, start: int) -> list[Change]:
     """Returns the changes within the rows. Those to other hours wait until these are shown again."""
-    changes = [change for change in visit.changes if change.step in rows or change.replaces in rows]
+    changes = within(visit.changes, rows)
     offers = _offers(world, changes, rows, start)
     # Each change starts fresh fields; until then, what is typed in them is kept.
     turn = key(f"own.{id(visit)}.{start}.{st.session_state.get(key('turn'), 0)}")
@@ -73,7 +77,7 @@ def _offers(world: GlucoseWorld, changes: Sequence[Change], rows: range, start: 
                 title = f"{kind.title()} at {world.chart.clock(step)}, {amount:g} {UNITS[kind]}"
                 offers[title] = Change(kind, step, amount, replaces=step)
     offers |= {"A new bolus": Change("bolus", start, 1.0), "A new meal": Change("meal", start, 15.0)}
-    if world.chart.usual_basal_u_per_h or episode.long_acting_u is None:  # a pen's basal cannot be changed
+    if not episode.on_pens:
         offers["A temporary basal"] = Change("basal", start, 0.0)
     return offers
 

@@ -17,10 +17,7 @@ from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.glucose.visit import Visit
 
 RUNNERS_UP = 3
-TRIED = (
-    "Tried: each meal's carb ratio and bolus timing, and each 4 h of basal. Days whose data carries no "
-    "what-if stay as recorded. The sidebar's rules do not apply here. "
-)
+UNTRIED = "Days whose data carries no what-if stay as recorded. The sidebar's rules do not apply here."
 
 
 def habits_panel(visit: Visit, unit: Unit) -> None:
@@ -58,7 +55,9 @@ def habits_panel(visit: Visit, unit: Unit) -> None:
         else:
             say(f"The nearest is shown, but it {danger}. {refused.sentence}", "warning")
             _effects(visit, refused, unit)
-    st.caption(TRIED + CLOSED_LOOP * visit.episode.closed_loop)
+    basal = "" if visit.episode.on_pens else ", and each 4 h of basal"
+    tried = f"Tried: each meal's carb ratio and bolus timing{basal}."
+    st.caption(" ".join([tried, UNTRIED, CLOSED_LOOP * visit.episode.closed_loop]))
 
 
 def _effects(visit: Visit, trial: Trial, unit: Unit) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from otherwise.engine.clinic.consensus import dates, figures, spelled
-from otherwise.engine.clinic.events import Event, events, judge, pattern, ranked
+from otherwise.engine.clinic.events import Event, apart, events, judge, pattern, ranked
 from otherwise.engine.clinic.tables import consensus_table
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.clinic.windows import best_of_day, is_long
@@ -28,6 +28,8 @@ SIGNS = {"low": "▼ Low", "high": "▲ High"}
 def overview(visit: Visit, unit: Unit) -> None:
     episode = visit.episode
     say(visit.kept("pattern", None, lambda: pattern(episode, events(episode))), "answer")
+    if warning := visit.kept("apart", None, lambda: apart(episode)):
+        say(warning, "warning")
     if (read := figures(episode.sensor_mgdl)) is None:
         return
     picture, numbers = st.columns([1.8, 1], gap="medium")
@@ -37,7 +39,9 @@ def overview(visit: Visit, unit: Unit) -> None:
         else:
             draw(readings_figure(episode, (0, episode.steps), unit), "profile")
         st.html(parts.range_bar(read, unit))
-    numbers.html(parts.table(consensus_table(episode, unit), f"{len(dates(episode.times))} days"))
+    days, read_days = len(dates(episode.times)), len(dates(episode.times[~np.isnan(episode.sensor_mgdl)]))
+    period = f"{days} days" if days == read_days else f"{read_days} of {days} days"
+    numbers.html(parts.table(consensus_table(episode, unit), period))
 
     listed = st.container()  # filled last, since it waits for the twin
     if is_long(episode):

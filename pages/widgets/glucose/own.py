@@ -15,7 +15,7 @@ from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.glucose import answer
 from otherwise.pages.widgets.glucose.choices import chosen
-from otherwise.pages.widgets.glucose.editor import editor
+from otherwise.pages.widgets.glucose.editor import editor, within
 from otherwise.pages.widgets.glucose.takeaway import take_away
 from otherwise.pages.widgets.glucose.visit import Visit
 
@@ -24,7 +24,7 @@ def own_panel(visit: Visit, world: GlucoseWorld, engines: Explanation, unit: Uni
     if not has_what_if(engines):
         answer.headline(engines, unit)
         return
-    rows = range(first_shown(engines), min(len(engines.original["actions"]), world.steps))
+    rows = _rows(world, engines)
     with st.container():
         changes = editor(visit, world, rows, engines.window[0])
     with working():
@@ -55,3 +55,15 @@ def own_panel(visit: Visit, world: GlucoseWorld, engines: Explanation, unit: Uni
     st.html(parts.scenarios(scenarios_table(scenarios, unit), warnings, unit))
     if changed:
         take_away(visit, world, own, unit)
+
+
+def presented(visit: Visit, engines: Explanation) -> Explanation | None:
+    """The user's own what-if, where they made one within the hours of this answer."""
+    world = visit.world()
+    changes = within(visit.changes, _rows(world, engines))
+    own = own_what_if(world, changes, engines.window, **engines.question.settings) if changes else None
+    return own if own and has_what_if(own) else None
+
+
+def _rows(world: GlucoseWorld, engines: Explanation) -> range:
+    return range(first_shown(engines), min(len(engines.original["actions"]), world.steps))

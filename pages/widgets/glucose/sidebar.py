@@ -10,7 +10,7 @@ from otherwise.engine.clinic.units import MMOL, UNITS, Unit
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.frontier import size_slider
-from otherwise.pages.widgets.glucose.choices import bound, choose, chosen, key
+from otherwise.pages.widgets.glucose.choices import bound, choose, chosen, key, relabelled
 from otherwise.pages.widgets.policies import policy_picker
 from otherwise.pages.widgets.rules import written_rules
 
@@ -99,14 +99,9 @@ def _scale(
 
 def view_switches() -> None:
     """Beside the tabs."""
-
-    def relabel() -> None:
-        # The browser holds a slider's label, which the unit changes; setting the value sends the new one.
-        choose(**chosen().model_dump(include={"below_mgdl", "target_low_mgdl", "target_high_mgdl"}))
-
     with st.container(key="switches", horizontal=True, vertical_alignment="center", width="content"):
         if st.session_state.get(key("tab"), "What if") in ("What if", "Your own"):
             st.toggle("Overlay", **bound("overlay"))
             st.toggle("TD3 policy alone", **bound("policy_only"))
         look: dict[str, Any] = {"label_visibility": "collapsed", "required": True, "size": "small"}
-        st.segmented_control("Unit", UNITS, on_change=relabel, **look, **bound("unit"))
+        st.segmented_control("Unit", UNITS, on_change=lambda: choose(**relabelled()), **look, **bound("unit"))

@@ -31,7 +31,7 @@ STORIES = [
     ),
     Story(
         "After exercise",
-        "The missed lunch again, in a body half as sensitive again to insulin. The answer is solved anew.",
+        "The missed lunch again, in a body 50% more sensitive to insulin. The answer is solved anew.",
         "missed-bolus",
         {"sensitivity": 1.5},
     ),

@@ -1,6 +1,7 @@
 """Taking an answer away, and checking it in the stock simulator. Files are made only when asked for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import streamlit as st
 
@@ -13,14 +14,16 @@ from otherwise.engine.saved import to_bytes
 from otherwise.engine.worlds.glucose.virtual import VirtualPatient
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import say
+from otherwise.pages.widgets.glucose.choices import VIEW, chosen
 from otherwise.pages.widgets.glucose.visit import Visit
 
 
 def take_away(visit: Visit, world: GlucoseWorld, explanation: Explanation, unit: Unit) -> None:
+    view = chosen().model_dump(include=set(VIEW))
     files: list[tuple[str, str, str, Callable[[], str | bytes]]] = [
         ("Report to print", "print", "html", lambda: report(explanation, unit, visit.habit)),
         ("CSV", "table", "csv", lambda: to_csv(explanation, unit)),
-        ("Save, to reopen", "save", "json", lambda: to_bytes(explanation)),
+        ("Save, to reopen", "save", "json", lambda: to_bytes(replace(explanation, view=view))),
     ]
     with st.container(horizontal=True):
         for label, icon, ending, make in files:

@@ -20,13 +20,17 @@ from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import working
 from otherwise.pages.widgets.glucose.choices import (
     UNCHOSEN,
+    VIEW,
+    Choices,
     choose,
     chosen,
     key,
     question_choices,
+    relabelled,
     settings_choices,
 )
 from otherwise.pages.widgets.memory import Value, kept
+from otherwise.pages.widgets.talk import checked
 
 LONGEST_WINDOW_MIN = 24 * 60
 
@@ -89,7 +93,7 @@ def open_visit(source: Recording | Explanation, opening_window: Window | None) -
     episode = source.episode(number) if isinstance(source, Recording) else source.episode
     assert isinstance(episode, GlucoseEpisode)
     visits = st.session_state.setdefault(key("visits"), WeakKeyDictionary()).setdefault(source, {})
-    if number not in visits:
+    if new := number not in visits:
         visits[number] = Visit(episode, getattr(source, "receipt", None), opening_window)
         if isinstance(source, Explanation):
             _reopen(visits[number], source)
@@ -102,7 +106,20 @@ def open_visit(source: Recording | Explanation, opening_window: Window | None) -
         overview = is_long(episode) and chosen().window == UNCHOSEN
         choose(tab="Overview" if overview or np.isnan(episode.bolus_u).all() else "What if")
     choose(last=(visit, chosen().window))
+    if new and (suited := _suited(visit)):
+        choose(pending=relabelled() | suited)
+        st.rerun()
     return visit
+
+
+def _suited(visit: Visit) -> dict[str, Any]:
+    """A recording in mmol/L opens in it, and a pen has no basal for a rule to cut."""
+    suited = {}
+    if visit.receipt and visit.receipt.facts.get("Unit in the files") == "mmol/L" != chosen().unit:
+        suited["unit"] = "mmol/L"
+    if visit.episode.on_pens and chosen().rule == "suspend":
+        suited["rule"] = "none"
+    return suited
 
 
 def _reopen(visit: Visit, saved: Explanation) -> None:
@@ -113,7 +130,8 @@ def _reopen(visit: Visit, saved: Explanation) -> None:
     else:
         visit.saved = replace(saved)  # a copy, or the visit would keep its own key alive
         pending = question_choices(saved.question) | {"tab": "What if"}
-    choose(last=(visit, saved.window), pending=pending | {"window": saved.window})
+    pending |= {name: checked(Choices, name, saved.view[name]) for name in VIEW if name in saved.view}
+    choose(last=(visit, saved.window), pending=relabelled() | pending | {"window": saved.window})
     st.rerun()
 
 

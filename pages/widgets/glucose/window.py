@@ -63,7 +63,8 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
             on_change=lambda: move(window[0], st.session_state[key("minutes")]),
             label_visibility="collapsed",
         )
-        st.button("Find the best time", on_click=find, icon=":material/search:", width="stretch")
+        if world.patient:
+            st.button("Find the best time", on_click=find, icon=":material/search:", width="stretch")
 
     with along, st.container(gap=None):
         draw(strip_figure(episode, span, strip, window), key("strip"), picked)
@@ -79,4 +80,5 @@ def window_picker(visit: Visit, world: GlucoseWorld, window: Window, question: Q
             on_change=lambda: move(stops[st.session_state[key("start")]]),
             label_visibility="collapsed",
         )
-        st.caption("Tall bars: a change helps most. Click one, drag across several, or use the slider.")
+        if (strip.gains > 0).any():
+            st.caption("Tall bars: a change helps most. Click one, drag across several, or use the slider.")

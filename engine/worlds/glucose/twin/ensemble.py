@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.episode import SENSOR_FLOOR_MGDL, Array
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import follow
-from otherwise.engine.worlds.glucose.twin.log import SENSOR_FLOOR_MGDL, Log
+from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.segment import FittedCourse, Kind
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import at_rest

@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.episode import SENSOR_CEILING_MGDL, SENSOR_FLOOR_MGDL, Array, GlucoseEpisode
 from otherwise.engine.errors import Unanswerable
 
 DAY_MIN = 1440
 LEAD_IN_MIN = 360  # before the first row, so that the fit can find what was already on board
 TAIL_MIN = 720  # after the last row, to cover a what-if's horizon
 FEWEST_HOURS, MOST_TICKS = 6, 200_000
-SENSOR_FLOOR_MGDL, SENSOR_CEILING_MGDL = 40.0, 400.0
 SAME_MEAL_MIN, FED_MIN = 20, 45
 
 
@@ -142,7 +141,7 @@ def _require_enough(episode: GlucoseEpisode, glucose: Array) -> None:
     if not (np.nansum(episode.bolus_u) > 0 or np.nansum(episode.basal_u_per_h) > 0):
         raise Unanswerable(
             "The recording holds no rapid insulin that can be used, so there is no dose to change. "
-            "Add the pump's or the pen's file."
+            "Add the pump's or the pen's file or, if it is here, see in the receipt why it was left out."
         )
     if (known := hours(read & np.isfinite(episode.doses_u_per_min))) < FEWEST_HOURS:
         raise Unanswerable(

@@ -1,0 +1,148 @@
+"""What is said beside a chart agrees with the chart."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from otherwise.engine import File, explain, open_world, reopen, report
+from otherwise.engine.cli.telling import told
+from otherwise.engine.clinic import notes
+from otherwise.engine.clinic.events import apart, ranked
+from otherwise.engine.clinic.habits import Habit, Trial, habits
+from otherwise.engine.clinic.tables import before_and_after, consensus_table
+from otherwise.engine.clinic.units import MGDL, MMOL
+from otherwise.engine.errors import Unanswerable
+from otherwise.engine.figures.glucose.comparison import comparison_figure
+from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.glucose.whatif import replay_changed
+from otherwise.engine.worlds.glucose.words import _effect
+
+DINNER = 220, 244
+
+
+def with_bolus(world, step, units):
+    bolus_u = world.episode.bolus_u.copy()
+    bolus_u[step] += units
+    return replay_changed(world, replace(world.episode, bolus_u=bolus_u))
+
+
+@given(st.floats(20, 600))
+def test_a_value_reads_the_same_in_a_table_and_in_a_sentence(mgdl):
+    assert MMOL.text(mgdl) == MMOL.restate(f"{mgdl:.0f} mg/dL")
+
+
+def test_the_stated_drop_is_the_one_that_the_chart_shows(twin_world):
+    for step in (30, 230):
+        tried = with_bolus(twin_world, step, 0.2)
+        drop = np.max(tried.original["glucose"] - tried.counterfactual["glucose"]) / 0.2
+        stated = re.search(r"about (\d+) mg/dL at this time", " ".join(notes.assumptions(tried)))[1]
+        assert float(stated) == pytest.approx(drop, abs=1)
+
+
+def test_the_lowest_value_counts_the_periods_first_reading(sample_world):
+    answer = explain(sample_world("missed-bolus"), (256, 276), max_distance=0.3)
+    lowest = f"{answer.counterfactual['glucose'][256:].min():.0f} mg/dL"
+    assert answer.counterfactual["glucose"][256:].argmin() == 0
+    assert (
+        f"lowest value {lowest}" in answer.summary
+        and before_and_after(answer, MGDL)["Lowest"]["After"] == lowest
+    )
+
+
+def test_a_sentence_names_what_was_gained_beside_what_was_lost(sample_world):
+    scene = sample_world("child").scene((240, 260))
+    before = np.array([50.0, 50, 60, 178])
+    assert _effect(before, np.array([50.0, 56, 60, 182]), scene) == (
+        "3 min less below 54 mg/dL, 3 min more above 180 mg/dL, lowest value 50 mg/dL"
+    )
+    assert _effect(before, np.array([52.0, 53, 60, 182]), scene) == (
+        "3 min more above 180 mg/dL, lowest value 52 mg/dL in place of 50 mg/dL"
+    )
+
+
+def test_a_low_at_the_bands_edge_is_called_that(twin_world):
+    warnings = (notes.low_warning(with_bolus(twin_world, 230, units)) for units in np.arange(1, 30, 0.5))
+    assert next(warning for warning in warnings if warning and "falls" in warning).startswith(
+        "This risks a low: at the band's lower edge, glucose falls to "
+    )
+
+
+def test_unknown_insulin_after_the_window_is_said(twin_world):
+    rates = twin_world.episode.basal_u_per_h.copy()
+    rates[260:296] = np.nan
+    episode = replace(twin_world.episode, basal_u_per_h=rates)
+    answer, said = explain(episode, DINNER), "For 3 h of these hours the insulin is not known"
+    assert said in told(answer)[1] and said in report(answer)
+    assert notes.caveats(explain(twin_world, DINNER)) == []
+
+
+def test_a_report_is_dated_by_its_first_change(twin_world):
+    bolus_u = twin_world.episode.bolus_u + np.eye(1, twin_world.episode.steps, 290)[0]
+    own = replay_changed(twin_world, replace(twin_world.episode, bolus_u=bolus_u), (280, 295))
+    assert "What if? Tuesday 03 March 2026" in report(own)
+
+
+def test_a_change_among_other_boluses_keeps_its_label(twin_world):
+    crowded = twin_world.episode.bolus_u.copy()
+    crowded[[226, 228, 232, 234]] = 1
+    world = open_world(replace(twin_world.episode, bolus_u=crowded))
+    figure = comparison_figure(with_bolus(world, 230, 1.35 - crowded[230]))
+    assert "<b>1.35 U</b>" in [text for trace in figure["data"] for text in trace.get("text", [])]
+
+
+def test_a_blip_gets_no_credit_for_the_high_that_follows(twin_world):
+    readings = twin_world.episode.sensor_mgdl.copy()
+    high = 200 + int(np.argmax(readings[200:] > 181))
+    readings[high - 9 : high] = [181] * 3 + [175] * 6
+    found = {
+        event.start: event for event in ranked(open_world(replace(twin_world.episode, sensor_mgdl=readings)))
+    }
+    assert 0 <= found[high - 9].gain < found[high].gain / 10
+
+
+def test_the_table_says_why_there_is_no_gmi_and_shows_a_near_miss(twin_world):
+    steps = np.arange(20 * 288)
+    times = twin_world.episode.times[0] + steps * np.timedelta64(5, "m")
+    episode = replace(twin_world.episode, times=times, sensor_mgdl=np.where(steps % 2, 125.6, 74.4))
+    assert consensus_table(episode, MGDL)["Variability"][""] == "26%" and apart(episode) is None
+    readings = np.where(steps % 2, 136.3, 63.7)
+    readings[288 : 18 * 288] = np.nan
+    table = consensus_table(holed := replace(episode, sensor_mgdl=readings), MGDL)
+    assert table["Variability"] == {"": "36.3%", "Adult target": "✗ at most 36%"}
+    assert table["GMI"]["Adult target"] == "needs 70% worn"
+    assert apart(holed).startswith("After 02 Mar 2026 there is no reading for 17 days.")
+
+
+@pytest.mark.parametrize(("gains", "holds"), [([0.5, -0.4, 0.3, -0.2], False), ([0.5, 0.4, 0.3, 0.2], True)])
+def test_a_habit_that_could_be_chance_does_not_hold(gains, holds):
+    left_out, readings = np.arange(8) >= 4, np.full(8, 100.0)
+    habit = Habit("ratio", 1.1, "More")
+    trial = Trial(habit, np.arange(8), left_out, np.tile(gains, 2), np.zeros((8, 2)), readings, readings)
+    assert trial.holds == holds == ("chance" not in trial.check)
+    assert "as before" in trial.sentence
+
+
+def test_habits_name_what_the_recording_lacks(twin_world):
+    episode = twin_world.episode
+    with pytest.raises(Unanswerable, match="These files hold neither"):
+        habits(open_world(replace(episode, basal_u_per_h=0 * episode.carbs_g, carbs_g=0 * episode.carbs_g)))
+    readings = np.where(np.arange(episode.steps) < 500, episode.sensor_mgdl, np.nan)
+    with pytest.raises(Unanswerable, match=r"has fewer\. On .*The sensor has a gap"):
+        habits(open_world(replace(episode, sensor_mgdl=readings)))
+
+
+def test_the_command_says_back_how_it_was_understood(sample_world):
+    lines = told(explain(sample_world("child"), (12, 30), ["glucose < 4.5 -> 0", "hour < 0.7 -> recorded"]))
+    assert lines[1].startswith("Steps 12:30 (54 min from Mon 02 Mar, 00:36)")
+    assert len(lines) == 3 and lines[2].startswith(
+        'The rule "glucose < 4.5 -> 0" never acts here. Glucose is in mg/dL'
+    )
+
+
+def test_a_saved_explanation_keeps_its_view(sample_world):
+    answer = replace(explain(sample_world("child"), (240, 260)), view={"unit": "mmol/L"})
+    assert reopen(File("saved.json", to_bytes(answer))).view == {"unit": "mmol/L"}
