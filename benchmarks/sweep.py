@@ -4,6 +4,8 @@ import json
 import subprocess
 import tempfile
 import timeit
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import numpy as np
 import pandas as pd
 import typer
 from browser import COMMAND, chromium, dashboard, tab
+from playwright.sync_api import Page
 
 from otherwise import engine
 from otherwise.assets.make_clinic import logged_days
@@ -23,10 +26,17 @@ from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.recorder import to_table
 
 LOW, STILL = "glucose < 100 -> 0 U/h", "abs(vx) < 0.18 -> policy"
+WATCH_A_RUN = """() => {
+  const app = document.querySelector("[data-test-script-state]");
+  window.ran = new Promise((done) => {
+    const look = () => app.dataset.testScriptState === "notRunning" && done();
+    new MutationObserver(look).observe(app, { attributeFilter: ["data-test-script-state"] });
+  });
+}"""
 
 
 def write_inputs(folder: Path) -> dict[str, list[Path]]:
-    """For each kind of file, a small one and one about ten times as large."""
+    """For each kind of file, a small one and a larger one, mostly by ten times."""
     rng = np.random.default_rng([2027, 11])
     hover = next(
         flight for seed in count(900) if (flight := engine.fly(lander_page.hovering, seed)).steps == 1000
@@ -35,6 +45,7 @@ def write_inputs(folder: Path) -> dict[str, list[Path]]:
     choices = [np.divmod(np.arange(rows), 50) for rows in (10_000, 100_000)]
     tables = {
         "simulated": [results_table(random_day(physiology("adult#005"), rng, days=days)) for days in (1, 10)],
+        "logged day": [logged_days(days, days, "adult#008") for days in (1, 2)],
         "logged": [logged_days(days, days, "adult#008") for days in (9, 90)],
         "flight": [to_table([crash]), to_table([hover])],
         "panel": [
@@ -57,6 +68,7 @@ def features(scratch: Path) -> list[tuple]:
     return [
         ("inspect", "logged", ["inspect"], load),
         ("explain", "simulated", ["explain", "--rule", LOW], lambda f: explain(load(f), None, LOW)),
+        ("explain, twin of a day or two", "logged day", ["explain"], lambda f: explain(load(f))),
         ("explain, twin", "logged", ["explain", "--max-edits", "3"], lambda f: explain(load(f), max_edits=3)),
         ("explain, lander", "flight", ["explain", "--rule", STILL], lambda f: explain(load(f), None, STILL)),
         (
@@ -89,16 +101,31 @@ def process_seconds(*arguments) -> float:
     return seconds(subprocess.run, [COMMAND, *arguments], check=True, capture_output=True)
 
 
-def pages() -> dict:
+def run_seconds(page: Page, act: Callable[[], object]) -> float:
+    """From an action to the end of the run that it starts."""
+    page.evaluate(WATCH_A_RUN)
+    return seconds(lambda: (act(), page.evaluate("window.ran")))
+
+
+def other_pages(page: Page, inputs: dict[str, list[Path]]) -> dict:
+    result = {}
+    for name in ("Home", "Train", "Audit", "Preferences"):
+        result[f"open {name}"] = run_seconds(
+            page, page.get_by_role("link", name=name, exact=True).first.click
+        )
+    for path in inputs["panel"]:
+        page.goto("/preferences")
+        lander_page.settle(page)
+        upload = partial(page.locator("input[type=file]").first.set_input_files, path)
+        result[f"upload {path.stem}"] = run_seconds(page, upload)
+    return result
+
+
+def pages(inputs: dict[str, list[Path]]) -> dict:
     with dashboard() as address, chromium() as browser:
         result = {"lander": lander_page.measure(browser, address)}
         with tab(browser, address) as page:
-            result["glucose"] = glucose_page.measure(page)
-            for name in ("Home", "Train", "Audit", "Preferences"):
-                page.get_by_role("link", name=name).first.click()
-                page.locator("[data-test-script-state=running]").or_(page.locator("h1, h3")).first.wait_for()
-                result[f"open {name}"] = seconds(page.locator(lander_page.IDLE).wait_for)
-    return result
+            return result | {"glucose": glucose_page.measure(page)} | other_pages(page, inputs)
 
 
 def main(page: bool = True, as_json: bool = typer.Option(False, "--json")):
@@ -118,7 +145,7 @@ def main(page: bool = True, as_json: bool = typer.Option(False, "--json")):
             "python": [seconds(engine.verify, engine.reopen(path)) for path in saved],
             "command": [process_seconds("verify", path) for path in saved],
         }
-    result |= {"pages": pages()} if page else {}
+        result |= {"pages": pages(inputs)} if page else {}
     print(json.dumps(result) if as_json else "\n".join(f"{name}: {times}" for name, times in result.items()))
 
 

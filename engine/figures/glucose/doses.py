@@ -66,7 +66,9 @@ def dose_marks(side: Side, recorded: Side, colour: str, labels: float) -> Iterat
     yield _row(side, micro, MICRO_ROW, 4) | {"yaxis": "y2"}
     last = side.basal_u_per_h[-int(room) - 1 :]
     if last[-1] > _highest_basal(side) / 2 and np.ptp(last) < 0.2 * last[-1]:
-        yield words(side.rows[-1:], last[-1:] / 2, [f"{last[-1]:.2g} U/h"], "middle left") | {"yaxis": "y3"}
+        yield words(side.rows[-1:], last[-1:] / 2, [f"{round(last[-1], 2):g} U/h"], "middle left") | {
+            "yaxis": "y3"
+        }
 
 
 def _highest_basal(side: Side) -> float:
