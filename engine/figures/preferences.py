@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from otherwise.engine.episode import Array
-from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, ORIGINAL, literal
+from otherwise.engine.figures.style import CELL_TEXT, COUNTERFACTUAL, LAYOUT, ORIGINAL, literal
 from otherwise.engine.preferences.outcomes import Outcome
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.problem import titles
@@ -17,13 +17,9 @@ LABELLED_STATES = 70  # past this, rows are too thin for a label each
 LABELLED_ACTIONS = 8
 LABEL_LENGTH = 34
 ROW_PX = 22
-CHANCES = {
-    "colorscale": [[0, "#f1f4f8"], [0.6, "#7db8e0"], [0.75, "#2f76b8"], [1, "#08407f"]],
-    "zmin": 0,
-    "zmax": 1,
-}
+CHANCES = {"colorscale": [[0, "#f1f4f8"], [1, "#5aa5e8"]], "zmin": 0, "zmax": 1}
 LOSS = "#c75b0b"
-PAYOFFS = [[0, LOSS], [0.5, "#f1f4f8"], [1, "#1466b8"]]
+PAYOFFS = [[0, "#ec9a50"], [0.5, "#f1f4f8"], [1, "#5aa5e8"]]
 
 
 def segment_figure(preferences: Preferences, segment: int) -> go.Figure:
@@ -75,7 +71,7 @@ def _heat(table: Array, style: str, colours: dict[str, Any]) -> dict[str, Any]:
     return colours | {
         "z": table.round(4) + 0.0,  # no "-0.00"
         "texttemplate": f"%{{z:{style}}}" if roomy else None,
-        "textfont": {"size": 11},
+        "textfont": {"size": 12, "color": CELL_TEXT},
         "hovertemplate": f"%{{y}}<br>%{{x}}: %{{z:{style}}}<extra></extra>",
         "showscale": not roomy,
         "xgap": roomy * 1,

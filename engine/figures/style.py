@@ -9,6 +9,7 @@ OWN = "#b45fd1"  # the user's own what-if
 RULED = "#e69f00"  # steps that a rule governs
 WINDOW = "rgba(31, 131, 224, 0.10)"
 DANGER = "#d1343c"
+CELL_TEXT = "#10151c"  # on the cells of a heat map, which are all light enough for it
 
 LAYOUT: dict[str, Any] = {
     "template": "none",  # a template is most of the cost of a figure; pages add their own theme
