@@ -91,7 +91,7 @@ if presenting:
 
 with strip_place:
     question.strip_panel(ask, explanation)
-gain_panel(explanation, flights, rescued=ask.kind == "rescue")
+gain_panel(explanation, flights, rescued=ask.kind == "rescue", fuel_price=world.settings.fuel_price)
 export_panel(ask, explanation, flights, shown)
 st.caption(
     "Answers use hindsight: both flights meet the same engine noise and wind, in Gymnasium's own Box2D."

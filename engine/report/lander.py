@@ -18,7 +18,7 @@ def lander_report(
     return TEMPLATES.get_template("lander.html").render(
         explanation=explanation,
         sentences=sentences(explanation, world, flights),
-        comparison=comparison(flights),
+        comparison=comparison(flights, world.settings.fuel_price),
         reel=reel(explanation, world, flights),
         sources=sources,
     )

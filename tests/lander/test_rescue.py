@@ -44,6 +44,9 @@ def test_a_rescue_is_saved_verified_and_drawn(rescued, tmp_path):
     drawn = replay(reopened)
     assert (drawn.original.ending, drawn.counterfactual.ending, drawn.warning) == ("crashed", "landed", None)
     assert drawn.counterfactual.rewards.sum() - drawn.original.rewards.sum() == pytest.approx(rescued.gain)
+    details = rescued.answer.details
+    assert drawn.original.throttles[-1].any()  # Gymnasium charges nothing for it
+    assert drawn.original.fuel - drawn.counterfactual.fuel == pytest.approx(details["gain_split"]["fuel"])
 
 
 def test_a_flight_of_one_step_is_flown_to_its_landing_however_long_that_takes():
@@ -64,6 +67,21 @@ def test_a_rescue_obeys_rules_and_limits(sample):
     assert throttles(arm["actions"][y <= 0.9])[:, 0].max() <= 0.9 + 1e-6
 
 
+def test_a_landing_that_a_rule_forbids_is_searched_for_again(sample):
+    def cancel(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        rescue(sample("hard-landing"), "y > 1.3 -> 0, 0", progress=cancel)
+
+
+def test_a_landing_is_rescued_from_a_thrust_limit(sample):
+    explanation = rescue(sample("hard-landing"), thrust_limit=0.8)
+    actions = explanation.counterfactual["actions"]
+    assert lands(explanation.episode, actions) and throttles(actions)[:, 0].max() <= 0.8 + 1e-6
+    assert "breaks your rules or limits" in explanation.summary and "softens" not in explanation.summary
+
+
 def test_a_hard_landing_is_softened(sample):
     explanation = rescue(sample("hard-landing"), touchdown_speed=0.15)
     speeds = explanation.answer.details["touchdown_speed"]
@@ -73,7 +91,11 @@ def test_a_hard_landing_is_softened(sample):
 
 @pytest.mark.parametrize(
     ("name", "rules", "reason"),
-    [("hard-landing", [], "already"), ("crash", ["y > -9 -> recorded"], "No rescue")],
+    [
+        ("hard-landing", ["y > 1 -> recorded"], "already"),
+        ("hard-landing", [], "already"),
+        ("crash", ["y > -9 -> recorded"], "No rescue"),
+    ],
 )
 def test_no_rescue_has_a_reason_and_no_change(sample, name, rules, reason):
     explanation = rescue(sample(name), rules)

@@ -7,6 +7,7 @@ import pytest
 
 from otherwise.engine import InputError, explain, open_world, override, verify
 from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.worlds.lander.flight import Result
 from otherwise.engine.worlds.lander.physics import HULL_M, throttles
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.replay import replay
@@ -78,7 +79,34 @@ def test_a_landing_that_becomes_a_crash_is_told_and_a_pilot_can_resume(sample):
     assert replay(explanation).counterfactual.lost
     for pilot in (autopilot, shipped_agent("lander")):
         resumed = replay(explanation, resume=pilot)
-        assert resumed.warning is None and resumed.counterfactual.ending.startswith("landed")
+        assert resumed.counterfactual.ending.startswith("landed") and "crash" not in (resumed.warning or "")
+
+
+def test_a_gain_in_the_window_never_hides_a_worse_flight(sample):
+    explanation = explain(sample("hard-landing"), (50, 70), "abs(vx) < 0.18 -> recorded")
+    assert "the reward in the window rises" in explanation.summary
+    assert explanation.found and not explanation.to_json()["better"]
+    assert "lands beside the pad, where the recording lands on the pad" in explanation.summary
+
+    flights = replay(explain(sample("hard-landing"), (30, 60)), resume=autopilot)
+    before, after = flights.original.rewards.sum(), flights.counterfactual.rewards.sum()
+    assert flights.counterfactual.ending == "landed"
+    assert f"the whole flight's return falls from {before:.1f} to {after:.1f}" in flights.warning
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "better"),
+    [
+        (("landed", 250), ("landed", 260), True),
+        (("landed", 250), ("landed", 250.01), False),
+        (("landed", 250), ("landed off the pad", 300), False),
+        (("crashed", -200), ("crashed", 50), False),
+        (("crashed", -200), ("landed off the pad", 150), True),
+        (("unfinished", 120), ("landed", 100), False),
+    ],
+)
+def test_a_better_flight_is_no_wreck_and_is_worse_in_neither_ending_nor_return(before, after, better):
+    assert Result(*after).better_than(Result(*before)) is better
 
 
 def test_a_crashed_hull_is_drawn_on_the_terrain(sample):

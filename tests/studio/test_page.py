@@ -88,7 +88,7 @@ def test_an_address_restores_a_question_and_a_talk_returns_to_it(studio, page):
 
     page.get_by_role("button", name="Present").click()
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
-    expect(page.get_by_text("0 / ")).to_be_visible()
+    expect(page.get_by_text("Yours", exact=True)).to_be_visible()
     studio.settle()
     studio.answers(lambda: page.keyboard.press("ArrowRight"))
     expect(studio.original).to_contain_text("crashes")

@@ -8,13 +8,14 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from otherwise.engine import fly, load, open_world, override, reopen, verify
+from otherwise.engine import explain, fly, load, open_world, override, reopen, verify
 from otherwise.engine.figures.player.gif import WIDTH, gif
 from otherwise.engine.figures.player.reel import reel
 from otherwise.engine.files import ASSETS
 from otherwise.engine.report.lander import lander_report
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.replay import replay
+from otherwise.pages.widgets.lander.choices import STORIES
 
 NAME = "</title></script><img src=x>.csv"
 
@@ -89,6 +90,12 @@ def test_the_exported_page_plays_by_itself(engine_cut, browser, tmp_path):
         expect(page.locator(".source").first).to_contain_text(NAME)
         assert len(requests) == 1
 
+        page.set_viewport_size({"width": 480, "height": 900})
+        for overlaid in (True, False):
+            page.get_by_label("Overlay").set_checked(overlaid)
+            for caption in page.locator(".charts figcaption").all():
+                assert caption.evaluate("caption => caption.scrollWidth <= caption.clientWidth")
+
 
 @pytest.mark.parametrize("path", sorted((ASSETS / "showcase").glob("*.json")), ids=lambda path: path.stem)
 def test_a_prepared_rescue_is_of_the_shipped_sample_and_lands(path):
@@ -97,3 +104,25 @@ def test_a_prepared_rescue_is_of_the_shipped_sample_and_lands(path):
     np.testing.assert_array_equal(rescue.episode.actions, sample.actions)
     assert replay(rescue).counterfactual.ending == "landed"
     assert verify(rescue) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("title", "rules", "source"),
+    [("Rules are obeyed", ["abs(vx) < 0.18 -> recorded"], ""), ("When fuel is dear", [], "less fuel")],
+)
+def test_a_story_in_a_window_improves_the_whole_flight_and_bears_out_its_title(title, rules, source):
+    (story,) = (story for story in STORIES if story.title == title)
+    recording, price = (
+        load(ASSETS / "samples" / "lander" / f"{story.sample}.csv"),
+        story.choices.get("fuel_price", 1),
+    )
+    explanation = explain(recording, story.choices["window"], rules, fuel_price=price)
+    flights = replay(explanation, resume={"autopilot": autopilot}[story.choices["after"]])
+    assert flights.counterfactual.ending == "landed" and flights.warning is None
+    assert flights.counterfactual.result().better_than(flights.original.result())
+    unchanged = replay(override(recording, explanation.window), resume=autopilot).counterfactual
+    assert flights.counterfactual.result(price).better_than(
+        unchanged.result(price)
+    )  # not the autopilot's doing
+    assert f"by {explanation.gain:.1f}, mostly from {source}" in explanation.summary
+    assert (max(explanation.answer.governed) >= 0) == bool(rules)

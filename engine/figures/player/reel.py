@@ -133,7 +133,7 @@ def _arm(flight: Flight, look: dict[str, Any]) -> dict[str, Any]:
         "steps": flight.steps,
         "fate": FATES[flight.ending],
         "lost": flight.lost,
-        "landed": flight.ending.startswith("landed"),
+        "landed": flight.ending == "landed",
         "crashed": flight.ending == "crashed",
         "poses": _rounded(flight.poses),
         "main": _rounded(main),

@@ -46,11 +46,14 @@ class Stage {
     stroke(pen, path, arm.paint, 1.2, { alpha: 0.55, dashed: arm.dashed });
     this.drawMarks(pen, arm, path, Infinity, 0.5);
     if (arm.noReturn === null) return;
-    const [x, y] = path[arm.noReturn], away = x > this.width - 12 * em ? -1 : 1, reach = 0.8 * em + this.scale;
+    const [x, y] = path[arm.noReturn], reach = 0.8 * em + this.scale;
+    const label = "point of no return", width = pen.measureText(label).width;
+    const away = x + reach + width + 6 > this.width && x > this.width / 2 ? -1 : 1;
+    const left = clamp(x + away * (reach + 2) - (away < 0 ? width : 0), 4, this.width - width - 4);
     stroke(pen, [[x, y], [x + away * reach, y - reach]], palette.danger, 1);
     dot(pen, [x, y], 0.28 * em, palette.danger);
-    Object.assign(pen, { textAlign: away > 0 ? "left" : "right", textBaseline: "bottom" });
-    pen.fillText("point of no return", x + away * (reach + 2), y - reach);
+    Object.assign(pen, { textAlign: "left", textBaseline: "bottom" });
+    pen.fillText(label, left, y - reach);
   }
 
   // Small ahead of the lander, and at full size once it has passed them.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,25 @@ from otherwise.engine.worlds.lander import physics
 
 Ending = Literal["landed", "landed off the pad", "crashed", "flew out of bounds", "unfinished"]
 LAST_REWARDS = {"landed": 100.0, "landed off the pad": 100.0, "crashed": -100.0, "flew out of bounds": -100.0}
+RANKS = {"landed": 3, "landed off the pad": 2, "unfinished": 1, "crashed": 0, "flew out of bounds": 0}
+SAME_RETURN = 0.05  # a smaller difference does not show in one decimal
+
+
+class Result(NamedTuple):
+    """What a whole flight came to."""
+
+    ending: Ending
+    total: float  # its return
+
+    def ends_worse_than(self, other: "Result") -> bool:
+        return RANKS[self.ending] < RANKS[other.ending]
+
+    def worse_than(self, other: "Result") -> bool:
+        return self.ends_worse_than(other) or self.total <= other.total - SAME_RETURN
+
+    def better_than(self, other: "Result") -> bool:
+        """A wreck is never better, whatever it earned on the way."""
+        return RANKS[self.ending] > 0 and other.worse_than(self) and not self.worse_than(other)
 
 
 def ending_of(last_reward: float, x: float) -> Ending:
@@ -77,8 +96,11 @@ class Flight:
 
     @property
     def fuel(self) -> float:
-        """In reward: 0.3 for a step of the main engine at full power."""
-        return float(physics.fuel(self.actions).sum())
+        """In reward: 0.3 for a step of the main engine at full power. The step that ends a flight is free."""
+        return float(physics.fuel(self.actions[:-1] if self.ending in LAST_REWARDS else self.actions).sum())
+
+    def result(self, fuel_price: float = 1.0) -> Result:
+        return Result(self.ending, float(self.rewards.sum() - (fuel_price - 1) * self.fuel))
 
     @cached_property
     def touchdown(self) -> int | None:
@@ -104,7 +126,8 @@ class Flight:
         return replace(later, states=states, actions=np.concatenate([self.actions, later.actions]))
 
 
-def gain_split(original: Flight, counterfactual: Flight) -> dict[str, float]:
+def gain_split(original: Flight, counterfactual: Flight, fuel_price: float = 1.0) -> dict[str, float]:
     """The difference in return, by its source."""
     gains = counterfactual.parts.sum(axis=0) - original.parts.sum(axis=0)
+    gains[physics.PARTS.index("fuel")] *= fuel_price
     return dict(zip(physics.PARTS, gains.tolist(), strict=True))

@@ -8,8 +8,9 @@ import numpy as np
 from otherwise.engine.episode import Array, LanderEpisode
 from otherwise.engine.explanation import Arm
 from otherwise.engine.worlds.lander.flight import Flight, gain_split, rows_in_air
-from otherwise.engine.worlds.lander.lander import Lander
+from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch
+from otherwise.engine.worlds.lander.physics import TIME_LIMIT
 
 EXACT = 1e-4  # the largest difference in any signal that still counts as the same flight
 COASTING_STEPS = 250
@@ -77,9 +78,12 @@ class Record:
         """The flight again, with its poses."""
         return Lander(self.launch, drawn=True).play(self.flight.actions).flight()
 
-    def fly_on(self, lander: Lander) -> Lander:
-        """With the recorded actions and then, if the recording came to an end, with the engines off."""
-        coasting = np.zeros((0 if self.flight.ending == "unfinished" else COASTING_STEPS, 2))
+    def fly_on(self, lander: Lander, pilot: Pilot | None = None) -> Lander:
+        """With a pilot, or the recorded actions and then none. It is cut short where the recording is."""
+        steps, ended = self.flight.steps, self.flight.ending != "unfinished"
+        if pilot:
+            return lander.follow(pilot, max(steps, TIME_LIMIT * ended))
+        coasting = np.zeros((COASTING_STEPS * ended, 2))
         return lander.play(self.flight.actions[lander.step :]).play(coasting)
 
     def details(self, whole: Flight, before: Flight, after: Flight) -> dict[str, Any]:
@@ -93,6 +97,7 @@ class Record:
             "gain_split": gain_split(before, after),
             "fuel": {"original": before.fuel, "counterfactual": after.fuel},
             "ending": {arm: flight.ending for arm, flight in flights.items()},
+            "return": {arm: flight.result().total for arm, flight in flights.items()},
             "touchdown_speed": {arm: flight.touchdown_speed for arm, flight in flights.items()},
             "becomes_crash": whole.lost and not self.flight.lost,
         }

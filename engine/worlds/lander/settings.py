@@ -37,6 +37,10 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         return flight.ending == "landed" and (flight.touchdown_speed or 0) <= self.fastest_touchdown
 
     @property
+    def limited(self) -> bool:
+        return self.dead_engine is not None or self.thrust_limit < 1
+
+    @property
     def limits(self) -> Array:
         """[lowest, highest] x [main, side]: the commands that an answer may give."""
         left, right = (0.5 if self.dead_engine in (side, "both") else 1.0 for side in ("left", "right"))

@@ -110,8 +110,8 @@ class LanderWorld:
                 "This flight cannot be rebuilt to its end. Choose a window before the touchdown."
             )
 
-    def check_rescuable(self) -> None:
-        """Raises Unanswerable where there is nothing to rescue."""
+    def check_rescuable(self, allowed: bool) -> None:
+        """Raises Unanswerable where there is nothing to rescue: a landing that is `allowed` as it is."""
         self.check_rebuilt(0)
         lands = self.settings.accepts(self.record.flight)
         rebuilt = not (self.flown_elsewhere or self.record.exact)
@@ -120,7 +120,7 @@ class LanderWorld:
             raise Unanswerable(
                 "The rebuilt flight lands where the recording does not. Record the seed to rescue it."
             )
-        if lands or (rebuilt and recorded_landing and self.settings.touchdown_speed is None):
+        if allowed and (lands or (rebuilt and recorded_landing and self.settings.touchdown_speed is None)):
             raise Unanswerable("Nothing to rescue: this flight already comes to rest on the pad.")
 
     def scene(self, window: Window) -> LanderScene:

@@ -76,14 +76,22 @@ STORIES = (
     Story(
         "Rules are obeyed",
         "While the lander hardly drifts, the recorded actions must stay. Diamonds mark where they do.",
-        "hard-landing",
-        {"rule": True, "action": "recorded", "window": (50, 70), "overlay": True, "close_up": True},
+        "near-miss",
+        {
+            "question": "window",
+            "rule": True,
+            "action": "recorded",
+            "window": (80, 115),
+            "after": "autopilot",
+            "overlay": True,
+            "close_up": True,
+        },
     ),
     Story(
         "When fuel is dear",
-        "A timid pilot hovers. What would have been better, at five times the price of fuel?",
+        "A timid pilot hovers. What would have been better, at twenty times the price of fuel?",
         "wasteful-hover",
-        {"fuel_price": 5.0, "window": (150, 190), "after": "autopilot"},
+        {"fuel_price": 20.0, "window": (150, 190), "after": "autopilot"},
     ),
 )
 TALK = Talk("lander", Choices, STORIES)
@@ -126,6 +134,7 @@ def adopt(saved: Explanation) -> None:
             "window": FIND if rescued else saved.window,
             "rules": "\n".join(question.rules),
             "policy_only": question.policy_only,
+            "after": st.session_state.pop("lander.flown_on", "recorded"),  # as an audit judged it
             "softer": "touchdown_speed" in settings,
             "elsewhere": bool(settings.keys() & {"gravity", "wind_power", "turbulence_power"}),
         }

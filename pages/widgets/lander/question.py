@@ -55,7 +55,8 @@ class Ask:
 def kind_panel(ask: Ask) -> Ask:
     flight = ask.world.record.flight
     fine = ask.world.settings.accepts(flight)
-    kinds = [kind for kind in KINDS if kind != "rescue" or not fine]
+    restricted = ask.rules or ask.world.settings.limited  # the recorded landing may then be out of reach
+    kinds = [kind for kind in KINDS if kind != "rescue" or not fine or restricted]
     too_hard = flight.ending == "landed" and not fine
     usual = "rescue" if flight.lost or too_hard else "window"
     kind = chosen("question") if chosen("question") in kinds else usual

@@ -46,6 +46,8 @@ def headline_without_answer(ask: Ask) -> None:
             st.button("Search again", on_click=choose, args=("setback", (None, None)))
     elif why:
         say(why, "error")
+    elif ask.world.settings.accepts(flight):
+        say("It lands as recorded. What would have landed it within your rules and limits?", "plain")
     elif flight.ending == "landed":
         say(
             f"It touches down at a speed of {flight.touchdown_speed:.2f}. What would have softened it?",

@@ -62,12 +62,13 @@ def _rescue(
 
     sorties = Sorties(world.record, world.settings, rulebook, world.episode.actions.astype(np.float64))
     try:
-        world.check_rescuable()
+        world.check_rescuable(sorties.allowed)
     except Unanswerable as reason:
         return none_found(str(reason))
     find_rescue(sorties, progress)
     if sorties.best is None:
-        return none_found("No rescue was found within your rules and limits.")
+        why = words.held_back(world.record.flight, sorties.unchanged.flight)
+        return none_found(" ".join(["No rescue was found within your rules and limits.", *why]))
     answer = _answer(world, sorties, sorties.best)
     progress(1.0)
     if question.max_distance is not None and answer.distance > question.max_distance:
@@ -84,7 +85,7 @@ def _answer(world: LanderWorld, sorties: Sorties, sortie: Sortie) -> Answer:
     as_recorded = np.array_equal(ruled.states[: latest + 1], record.flight.states[: latest + 1])
     no_return = latest if as_recorded and not sorties.unchanged.saved else None
     sentence = words.rescued(
-        sorties.recorded, record.flight, flight, no_return, round(share * OTHER_NOISES), OTHER_NOISES
+        sorties.recorded, record.flight, flight, ruled, no_return, round(share * OTHER_NOISES), OTHER_NOISES
     )
     details = record.details(flight, record.flight, flight)
     details |= {"sentence": sentence, "point_of_no_return": no_return, "success_under_other_noise": share}

@@ -36,12 +36,17 @@ class Sorties:
         self.fuel_price = max(settings.fuel_price - 1, 0.0)
         self._padded = np.pad(recorded, ((0, self.horizon - len(recorded)), (0, 0)))
         self._prescribed = fixed_actions(rulebook, self._padded)
-        self.bound = bool(rulebook.rules or settings.dead_engine or settings.thrust_limit < 1)
+        self.bound = bool(rulebook.rules) or settings.limited
         self.best: Sortie | None = None
         self.latest_start = -1  # of all the changes that saved it
         plan = commands.admit(self._padded[None], self._padded, settings.limits)[0]
         self.unchanged: Sortie = self._noted(plan, 0, self._play(Lander(self.launch), plan))
         self.last_step = min(self.unchanged.flight.steps + EXTRA_STEPS, self.horizon)
+
+    @property
+    def allowed(self) -> bool:
+        """Whether the rules and limits let every engine fire as it was recorded."""
+        return np.array_equal(self.unchanged.flight.throttles, self._record.flight.throttles)
 
     def without(self, side_engine: str) -> "Sorties":
         settings = self.settings.model_copy(update={"dead_engine": side_engine})

@@ -43,7 +43,7 @@ class Judge:
     def _worth(self, flight: Flight) -> float:
         """A softer touchdown is judged at the touchdown or, before one, at the window's end."""
         hardness = self._hardness(physics.speed(flight.states[flight.airborne_steps]))
-        return float(flight.rewards.sum() - (self.settings.fuel_price - 1) * flight.fuel - hardness)
+        return float(flight.result(self.settings.fuel_price).total - hardness)
 
 
 class ModelRun:

@@ -123,11 +123,13 @@ class LanderScene:
         lander, flight = replayed.trace[index]
         actions, original = replayed.actions[index, : flight.steps], self.record.flight
         whole = original.between(0, self.first).then(self.record.fly_on(lander).flight())
-        warning = None
+        warning, price = None, self.settings.fuel_price
         if np.any(actions != self.recorded[: flight.steps]):
-            warning = words.warning(original, whole, None if flight.lost else "the recorded actions")
-        sentence = words.changed(self.flight, replace(flight, actions=actions), self.first)
+            warning = words.warning(original, whole, None if flight.lost else "the recorded actions", price)
+        sentence = words.changed(self.flight, replace(flight, actions=actions), self.first, price)
         details = self.record.details(whole, self.flight, flight) | {"sentence": sentence, "warning": warning}
+        if warning:
+            details["better"] = False  # whatever it gains in the window
         return Answer(
             gain=float(replayed.gain[index]),
             distance=commands.distance(actions, self.recorded),
