@@ -28,6 +28,9 @@ if len(failed):
         st.dataframe(pd.DataFrame({"File": failed["file"], "Why": failed["error"]}), hide_index=True)
 
 if picked is not None:
+    row = table.slice(picked, 1).to_pylist()[0]
     with working("Opening"):
-        explanation = explain_row(table.slice(picked, 1).to_pylist()[0])
+        explanation = explain_row(row)
+    if row["better_with"]:
+        st.session_state["lander.flown_on"] = row["better_with"]
     hand_over(explanation)

@@ -26,6 +26,7 @@ def audit(
     from rich.console import Console
     from rich.progress import Progress
 
+    from otherwise.engine.figures import findings
     from otherwise.engine.fleet.auditing import Tally
 
     if ray not in (None, "local"):
@@ -42,7 +43,7 @@ def audit(
                 task, completed=tally.share, description=f"Audited {tally.explained + tally.resumed:,}"
             )
 
-        rows = engine.audit(
+        table = engine.audit(
             *paths,
             out=out,
             rules=rules or (),
@@ -50,10 +51,13 @@ def audit(
             ray=ray,
             day_first=day_first,
             progress=progress,
-        ).to_pylist()
+        )
+    rows = table.to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
+    for world, episodes in findings.by_world(table.to_pandas()).items():
+        lines += filter(None, [findings.headline(episodes, world), findings.wrecks(episodes)])
+        lines += [f"  {line}" for line in findings.transitions(episodes)]
     lines.append(
-        f"{sum(row['found'] for row in rows):,} of {last.explained + last.resumed:,} episodes could have "
-        f"gone better; {last.failed:,} left out. The table and the picture are in {out}."
+        f"{last.failed:,} left out. " * bool(last.failed) + f"The table and the picture are in {out}."
     )
     show({"results": rows, "explained": last.explained, "resumed": last.resumed}, "\n".join(lines), as_json)

@@ -11,12 +11,15 @@ from otherwise.engine.counterfactual.explaining import explain
 from otherwise.engine.episode import Episode, GlucoseEpisode
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
+from otherwise.engine.fleet.endings import endings
 from otherwise.engine.question import Window
 from otherwise.engine.readers import load
 from otherwise.engine.worlds import open_world
+from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.engine.worlds.protocol import World
 
 Row = dict[str, Any]
+EDITION = 2  # of what a row holds: a journal's rows of another edition are explained again
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +43,13 @@ class Case:
 
 def file_row(files: Sequence[Path], **results: Any) -> Row:
     known = {"file": str(files[0]), "files": [str(path.resolve()) for path in files]}
-    return known | {"found": False, "gain": None, "distance": None, "error": None} | results
+    verdicts = dict.fromkeys(("examined", "found", "better"), False)
+    return known | verdicts | {"gain": None, "distance": None, "error": None} | results
 
 
 def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None) -> Iterator[Case]:
     recording = load(*files, day_first=day_first)
-    digest = hashlib.sha256(repr((files, rules, day_first)).encode())
+    digest = hashlib.sha256(repr((EDITION, files, rules, day_first)).encode())
     for path in files:
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
@@ -66,10 +70,12 @@ def examine(case: Case) -> Row:
         if key not in _opened:
             _opened.clear()
             _opened[key] = open_world(case.episode)
-        explanation = explain(_opened[key], rules=case.rules, within=case.span)
+        world = _opened[key]
+        explanation = explain(world, rules=case.rules, within=case.span)
     except InputError as error:
         return case.row(error=str(error))
     return case.row(
+        examined=explanation.strip is not None,  # data that can carry no what-if comes back without one
         found=explanation.found,
         gain=explanation.gain,
         distance=explanation.distance,
@@ -77,6 +83,7 @@ def examine(case: Case) -> Row:
         window_stop=explanation.window[1],
         summary=explanation.summary,
         **describe_change(explanation),
+        **(endings(explanation, world) if isinstance(world, LanderWorld) else {"better": explanation.found}),
     )
 
 

@@ -21,10 +21,20 @@ SCHEMA = pa.schema(
         "world": pa.string(),
         "episode": pa.int64(),
         "day": pa.int64(),
+        "examined": pa.bool_(),
         "found": pa.bool_(),
+        "better": pa.bool_(),
         "gain": pa.float64(),
         "distance": pa.float64(),
         "error": pa.string(),
+        "better_with": pa.string(),
+        "ending_before": pa.string(),
+        "ending_after": pa.string(),
+        "ending_autopilot": pa.string(),
+        "return_before": pa.float64(),
+        "return_after": pa.float64(),
+        "return_autopilot": pa.float64(),
+        "return_autopilot_alone": pa.float64(),
         "summary": pa.string(),
         "change": pa.string(),
         "situation": pa.string(),
@@ -76,6 +86,9 @@ def write_table(folder: Path, rows: Iterator[Row]) -> pa.Table:
 
 def read_table(folder: Path) -> pa.Table:
     try:
-        return pq.read_table(folder / TABLE, schema=SCHEMA)
+        table = pq.read_table(folder / TABLE, schema=SCHEMA)
     except (OSError, pa.ArrowException):
         raise InputError(f"{folder}: holds no finished audit.") from None
+    if table["better"].null_count:
+        raise InputError(f"{folder}: this audit does not say which episodes were better. Start it again.")
+    return table

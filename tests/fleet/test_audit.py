@@ -14,9 +14,13 @@ import psutil
 import pytest
 
 from benchmarks.browser import COMMAND
-from otherwise.engine import InputError, audit, load
+from otherwise.engine import InputError, audit, explain, load, open_world, override
+from otherwise.engine.figures.audit import overview_html
 from otherwise.engine.files import ASSETS
-from otherwise.engine.fleet.cases import explain_row
+from otherwise.engine.fleet.cases import cases_in, examine, explain_row
+from otherwise.engine.fleet.endings import endings
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.replay import replay
 
 SAMPLES = ASSETS / "samples"
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
@@ -58,6 +62,43 @@ def test_each_episode_gets_a_row_and_a_bad_file_its_reason(rows):
     bad, good = ([row for row in rows if bool(row["error"]) is failed] for failed in (True, False))
     assert len(good) == 13 and all(row["found"] and row["gain"] > 0 for row in good)
     assert len(bad) == 1 and "![x](notes).csv" in bad[0]["error"] and not bad[0]["found"]
+
+
+def test_a_flight_is_better_only_as_a_whole(rows):
+    (row,) = (row for row in rows if row["world"] == "lander")
+    for arm, pilot in (("after", None), ("autopilot", autopilot)):
+        flight = replay(explain_row(row), resume=pilot).counterfactual
+        assert (row[f"ending_{arm}"], row[f"return_{arm}"]) == (
+            flight.ending,
+            pytest.approx(flight.rewards.sum()),
+        )
+    assert row["ending_before"] == "landed" and row["ending_after"] in ("crashed", "flew out of bounds")
+    assert row["return_autopilot"] < row["return_before"] and row["found"] and not row["better"]
+    overview = overview_html(pd.DataFrame(rows))
+    assert (
+        "0 of 1 flights could have gone better." in overview and "1 of 1 landings end in a wreck" in overview
+    )
+    assert f"<td>{row['ending_after']} (" in overview
+
+
+def test_the_autopilots_own_gain_is_not_put_down_to_a_change():
+    world = open_world(load(SAMPLES / "lander" / "wasteful-hover.csv"))
+    trifle = endings(override(world, (30, 40), side=1), world)
+    assert trifle["return_before"] < trifle["return_autopilot"] < trifle["return_autopilot_alone"]
+    assert not trifle["better"]
+    assert endings(explain(world, (150, 190)), world)["better_with"] == "autopilot"
+
+
+def test_a_day_without_insulin_is_not_counted_as_examined(rows, tmp_path):
+    times = pd.date_range("2026-01-01", periods=288, freq="5min")
+    pd.DataFrame({"time": times, "glucose_mgdl": 150 + np.arange(288) % 9}).to_csv(
+        tmp_path / "cgm.csv", index=False
+    )
+    (row,) = map(examine, cases_in((tmp_path / "cgm.csv",), (), None))
+    assert not (row["examined"] or row["found"] or row["better"] or row["error"])
+    overview = overview_html(pd.DataFrame([*rows, row]))
+    assert "12 of 12 days could have gone better; 1 more could not be examined." in overview
+    assert overview.count("<td>not examined</td>") == 1
 
 
 def test_a_row_opens_the_answer_that_it_stands_for(rows):

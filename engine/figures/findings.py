@@ -1,0 +1,77 @@
+"""An audit's rows in words and as a list, the same on the page, in the terminal and in the overview."""
+
+from pathlib import PurePath
+
+import pandas as pd
+
+from otherwise.engine.worlds.lander.flight import RANKS
+
+THINGS = {"glucose": "days", "lander": "flights"}
+ARMS = {"before": "Recorded", "after": "Changed, then as recorded", "autopilot": "Changed, then autopilot"}
+LANDINGS = [ending for ending in RANKS if ending.startswith("landed")]
+WRECKS = [ending for ending, rank in RANKS.items() if not rank]
+
+
+def by_world(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Without the bad files. Better episodes come first, then the others with an answer, each by gain."""
+    ranked = results[results["error"].isna()].sort_values(
+        ["better", "found", "examined", "gain"], ascending=False
+    )
+    return {str(world): rows for world, rows in ranked.groupby("world")}
+
+
+def headline(rows: pd.DataFrame, world: str) -> str:
+    examined, better, things = rows["examined"].sum(), rows[rows["better"]], THINGS[world]
+    if not examined:
+        return f"0 of {len(rows):,} {things} could be examined."
+    sentence = f"{len(better):,} of {examined:,} {things} could have gone better"
+    if steered := (better["better_with"] == "autopilot").sum():
+        share = "" if steered == len(better) else f"{steered:,} of them "
+        sentence += f", {share}only with the autopilot flying on after the change"
+    if others := len(rows) - examined:
+        sentence += f"; {others:,} more could not be examined"
+    if better.empty:
+        return f"{sentence}."
+    change, situation = better.groupby(["change", "situation"])["gain"].sum().idxmax()
+    return f"{sentence}. Most to gain: {change} ({situation})."
+
+
+def wrecks(rows: pd.DataFrame) -> str | None:
+    """What the gains in the windows would hide."""
+    landed = rows[rows["found"] & rows["ending_before"].isin(LANDINGS)]
+    unsteered, steered = (landed[f"ending_{arm}"].isin(WRECKS).sum() for arm in ("after", "autopilot"))
+    if not unsteered + steered:
+        return None
+    return (
+        f"After the change, {unsteered:,} of {len(landed):,} landings end in a wreck if the recorded actions "
+        f"go on, and {steered:,} if the autopilot flies."
+    )
+
+
+def transitions(rows: pd.DataFrame) -> list[str]:
+    """A line for each way in which flights end before and after their change."""
+    counts = rows.value_counts([f"ending_{arm}" for arm in ARMS])
+    return [
+        f"{count:,} {before} -> {after} with the recorded actions, {steered} with the autopilot"
+        for (before, after, steered), count in counts.items()
+    ]
+
+
+def episode_names(rows: pd.DataFrame) -> list[str]:
+    return [
+        f"{PurePath(file).name}, {f'episode {episode:.0f}' if pd.isna(day) else f'day {day + 1:.0f}'}"
+        for file, episode, day in zip(rows["file"], rows["episode"], rows["day"], strict=True)
+    ]
+
+
+def listing(rows: pd.DataFrame, world: str) -> pd.DataFrame:
+    verdicts = rows["better"].map({True: "yes", False: "no"})
+    verdicts = verdicts.mask(rows["return_autopilot_alone"].notna(), "no: autopilot's gain")
+    verdicts = verdicts.mask(rows["better_with"] == "autopilot", "with autopilot")
+    listed = {"Episode": episode_names(rows), "Better": verdicts.where(rows["examined"], "not examined")}
+    if world == "lander":
+        for arm, title in ARMS.items():
+            totals = rows[f"return_{arm}"].map(" ({:.0f})".format).str.replace("-", "−")
+            listed[title] = (rows[f"ending_{arm}"].astype("string") + totals).fillna("")
+    figures = {name.capitalize(): rows[name].where(rows["examined"]) for name in ("gain", "distance")}
+    return pd.DataFrame(listed | figures | {"Summary": rows["summary"]})
