@@ -19,7 +19,6 @@ from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.engine.worlds.protocol import World
 
 Row = dict[str, Any]
-EDITION = 2  # of what a row holds: a journal's rows of another edition are explained again
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ def file_row(files: Sequence[Path], **results: Any) -> Row:
 
 def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None) -> Iterator[Case]:
     recording = load(*files, day_first=day_first)
-    digest = hashlib.sha256(repr((EDITION, files, rules, day_first)).encode())
+    digest = hashlib.sha256(repr((files, rules, day_first)).encode())
     for path in files:
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())

@@ -86,9 +86,6 @@ def write_table(folder: Path, rows: Iterator[Row]) -> pa.Table:
 
 def read_table(folder: Path) -> pa.Table:
     try:
-        table = pq.read_table(folder / TABLE, schema=SCHEMA)
+        return pq.read_table(folder / TABLE, columns=SCHEMA.names).cast(SCHEMA)
     except (OSError, pa.ArrowException):
         raise InputError(f"{folder}: holds no finished audit.") from None
-    if table["better"].null_count:
-        raise InputError(f"{folder}: this audit does not say which episodes were better. Start it again.")
-    return table

@@ -94,7 +94,7 @@ class Flight:
         """Observations, actions and rewards, as an episode holds them."""
         return self.observations, self.actions.astype(np.float32), self.rewards
 
-    @property
+    @cached_property
     def fuel(self) -> float:
         """In reward: 0.3 for a step of the main engine at full power. The step that ends a flight is free."""
         return float(physics.fuel(self.actions[:-1] if self.ending in LAST_REWARDS else self.actions).sum())

@@ -42,8 +42,14 @@ def throttle(main: float, side: float) -> tuple[float, float]:
 
 def throttles(actions: NDArray) -> Array:
     """`throttle`, for an array of actions."""
-    main, side = np.moveaxis(np.clip(actions, -1, 1).astype(np.float64), -1, 0)
-    return np.stack([np.where(main > 0, (main + 1) * 0.5, 0), np.where(np.abs(side) > 0.5, side, 0)], axis=-1)
+    return _throttles(np.array(actions, np.float64, order="C").reshape(-1, 2)).reshape(np.shape(actions))
+
+
+@njit(cache=True, nogil=True)
+def _throttles(actions: Array) -> Array:
+    for action in actions:
+        action[0], action[1] = throttle(action[0], action[1])
+    return actions
 
 
 @njit(cache=True, nogil=True)

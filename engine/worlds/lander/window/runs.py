@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Judge:
     settings: Settings
 
     def gain(self, flight: Flight) -> float:
-        return self._worth(flight) - self._worth(self.recorded)
+        return self._worth(flight) - self._recorded_worth
 
     def safe(self, flight: Flight) -> bool:
         """Whether it is lost no sooner than the recording."""
@@ -30,8 +31,15 @@ class Judge:
 
     def gains_in_flight(self, ends: Array, fuel: Array) -> Array:
         """`gain`, for flights that meet the ground as the recording does, from their last states and fuel."""
-        recorded = self._shaping(self.recorded.states[-1]) - self.settings.fuel_price * self.recorded.fuel
-        return self._shaping(ends) - self.settings.fuel_price * fuel - recorded
+        return self._shaping(ends) - self.settings.fuel_price * fuel - self._recorded_in_flight
+
+    @cached_property
+    def _recorded_worth(self) -> float:
+        return self._worth(self.recorded)
+
+    @cached_property
+    def _recorded_in_flight(self) -> Array:
+        return self._shaping(self.recorded.states[-1]) - self.settings.fuel_price * self.recorded.fuel
 
     def _shaping(self, states: Array) -> Array:
         speed, position = physics.speed(states), np.hypot(states[..., 0], states[..., 1])
