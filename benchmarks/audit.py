@@ -31,11 +31,11 @@ def make_fleet(folder: Path, world: str, count: int, steps: int | None) -> None:
             made += 1
 
 
-def run(*arguments) -> dict:
+def run(fleet: Path, *before: str) -> dict:
     """Wall time, and the most memory that the command and its workers held together."""
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryDirectory() as out:
-        process = psutil.Popen([COMMAND, "audit", *arguments, "--out", out], stdout=subprocess.DEVNULL)
+        process = psutil.Popen([*before, COMMAND, "audit", fleet, "--out", out], stdout=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(
@@ -63,7 +63,7 @@ def main(
         make_fleet(fleet := Path(scratch, "0"), world, episodes, steps)
         result = {"all_cores": run(fleet)}
         if one_core:
-            result["one_core"] = run(fleet, "--workers", "1")
+            result["one_core"] = run(fleet, "taskset", "--cpu-list", "0")
             result["speed_up"] = result["one_core"]["seconds"] / result["all_cores"]["seconds"]
         if tenfold:
             for path in list(fleet.iterdir()):

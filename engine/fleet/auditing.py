@@ -15,11 +15,12 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.figures.audit import overview_html
 from otherwise.engine.files import write_atomically
 from otherwise.engine.fleet.cases import Case, Row, cases_in, file_row
-from otherwise.engine.fleet.crews import Crew, cores, local_crew, ray_crew
+from otherwise.engine.fleet.crews import Crew, local_crew, ray_crew
 from otherwise.engine.fleet.journal import OVERVIEW, OWN_FILES, Journal, write_table
 from otherwise.engine.jobs import Job
 from otherwise.engine.readers import recordings_in
 from otherwise.engine.rules import parse_rule
+from otherwise.engine.workers import cores
 
 QUEUED_A_WORKER = 2
 TRIES = 3

@@ -14,6 +14,7 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.fleet.endings import endings
 from otherwise.engine.question import Window
 from otherwise.engine.readers import load
+from otherwise.engine.workers import keep_to_one_core
 from otherwise.engine.worlds import open_world
 from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.engine.worlds.protocol import World
@@ -64,6 +65,7 @@ _opened: dict[tuple[str, int], World] = {}
 
 
 def examine(case: Case) -> Row:
+    keep_to_one_core()
     try:
         key = case.fingerprint, case.number
         if key not in _opened:

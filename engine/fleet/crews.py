@@ -27,10 +27,6 @@ class Crew:
     submit: Callable[[Case], Future[Row]]
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def local_crew(size: int) -> Iterator[Crew]:
     pool = worker_pool(size, "spawn") if size > 1 else ThreadPoolExecutor(1)

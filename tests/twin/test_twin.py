@@ -1,3 +1,4 @@
+from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from benchmarks.twin_patients import DAY, HOUR, simulate
 from otherwise import engine
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.files import ASSETS
+from otherwise.engine.workers import keep_to_one_core
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
@@ -270,3 +272,16 @@ def test_a_bad_question_is_refused_before_the_fit(monkeypatch, asked):
     )
     with pytest.raises(InputError):
         engine.explain(engine.load(ASSETS / "samples" / "glucose" / "two-weeks.csv"), **asked)
+
+
+def test_threads_change_no_answer():
+    recording = engine.load(ASSETS / "samples" / "glucose" / "two-weeks.csv").episode()
+    episode = rows(recording, slice(5 * DAY))
+
+    def alone():
+        keep_to_one_core()
+        return engine.explain(episode)
+
+    spread, serial = engine.explain(episode), copy_context().run(alone)
+    assert np.array_equal(spread.strip.gains, serial.strip.gains, equal_nan=True)
+    assert np.array_equal(spread.counterfactual["glucose_low"], serial.counterfactual["glucose_low"])

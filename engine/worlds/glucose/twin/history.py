@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from otherwise.engine.workers import in_threads
 from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.segment import SEGMENT_MIN, FittedCourse, Segment
@@ -36,13 +37,15 @@ def fit_history(log: Log, prior: Belief, progress: Callable[[float], None]) -> t
     solution = solve(list(segments.values()), prior, lambda rounds: progress(share * (rounds / TRAIT_ROUNDS)))
     solved = dict(zip(chosen, solution.events, strict=True))
 
-    whole = FittedCourse(*np.zeros((len(fields(FittedCourse)), len(log.readings_mgdl))))
-    for piece, (start, stop) in enumerate(bounds):
-        segment = segments.get(piece) or Segment(log, start, stop)
+    def fitted(piece: int) -> tuple[int, FittedCourse]:
+        segment = segments.get(piece) or Segment(log, *bounds[piece])
         events = solved[piece] if piece in solved else solve_events(segment, solution)
-        course = segment.course(solution.traits, events)
-        kept = np.arange(start if piece else 0, stop)
+        return segment.span.start, segment.course(solution.traits, events)
+
+    whole = FittedCourse(*np.zeros((len(fields(FittedCourse)), len(log.readings_mgdl))))
+    for piece, (first, course) in enumerate(in_threads(fitted, range(pieces))):
+        kept = np.arange(bounds[piece][0] if piece else 0, bounds[piece][1])
         for name, series in vars(course).items():
-            getattr(whole, name)[kept] = series[kept - segment.span.start]
+            getattr(whole, name)[kept] = series[kept - first]
         progress(1 - (1 - share) * (pieces - 1 - piece) / pieces)
     return solution, whole

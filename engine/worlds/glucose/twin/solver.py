@@ -7,10 +7,12 @@ Interpolation", 1992): a tidy log is taken at its word, and a messy one is not.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from otherwise.engine.episode import Array
+from otherwise.engine.workers import in_threads
 from otherwise.engine.worlds.glucose.twin import caution
 from otherwise.engine.worlds.glucose.twin.events import EventFit, Spreads
 from otherwise.engine.worlds.glucose.twin.prior import Belief
@@ -50,9 +52,8 @@ def solve(segments: list[Segment], prior: Belief, on_round: Callable[[int], None
     traits, stiffness = prior.mean, np.linalg.inv(prior.covariance)
     for number in range(TRAIT_ROUNDS):
         doubt = caution.doubt(log, spreads[Kind.FLUX])
-        for fit in fits:
-            fit.linearise(traits, spreads)
-        curvatures, pulls = zip(*(fit.evidence(traits, number % 2 == 0) for fit in fits), strict=True)
+        weigh = partial(_evidence, traits=traits, spreads=spreads, afresh=number % 2 == 0)
+        curvatures, pulls = zip(*in_threads(weigh, fits), strict=True)
         trust = caution.trust(doubt)
         belief = prior.given(trust * np.sum(curvatures, axis=0), trust * np.sum(pulls, axis=0), traits)
         belief = caution.held_to_rule(belief, log, traits, doubt)
@@ -76,6 +77,11 @@ def solve_events(segment: Segment, solution: Solution) -> Array:
         fit.move()
         fit.learn(solution.spreads)
     return fit.settled(solution.traits, solution.spreads)
+
+
+def _evidence(fit: EventFit, traits: Array, spreads: Spreads, afresh: bool) -> tuple[Array, Array]:
+    fit.linearise(traits, spreads)
+    return fit.evidence(traits, afresh)
 
 
 def _learned(fits: list[EventFit], spreads: Spreads) -> dict[Kind, float]:
