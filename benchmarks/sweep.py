@@ -115,6 +115,7 @@ def other_pages(page: Page, inputs: dict[str, list[Path]]) -> dict:
         )
     for path in inputs["panel"]:
         page.goto("/preferences")
+        page.get_by_text("A panel of choices").click()
         lander_page.settle(page)
         upload = partial(page.locator("input[type=file]").first.set_input_files, path)
         result[f"upload {path.stem}"] = run_seconds(page, upload)

@@ -44,7 +44,7 @@ def shows_only(screen: Screen, episode) -> bool:
     return bool(np.abs(stretches - drawn).max(axis=1).min() < 0.6)
 
 
-def main(tabs: int = 10, moves: int = 6, pause: float = 6, as_json: bool = typer.Option(False, "--json")):
+def main(tabs: int = 10, moves: int = 15, pause: float = 6, as_json: bool = typer.Option(False, "--json")):
     """`pause` is the mean time, in seconds, for which each user looks at an answer."""
     rng, patients = np.random.default_rng([2027, 10]), [p for p in cohort().values() if "adult" in p.name]
     episodes = [random_day(patients[number % len(patients)], rng) for number in range(tabs)]

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -15,6 +16,10 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.files import ROOT
 
 Tone = Literal["answer", "plain", "quiet", "good", "info", "warning", "error"]
+
+# A search gives up the interpreter's lock at each of hundreds of kernel calls. By default it would then wait
+# 5 ms each time behind another tab's thread.
+sys.setswitchinterval(0.0003)
 
 
 def open_page() -> None:
