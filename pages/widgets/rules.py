@@ -9,10 +9,10 @@ from otherwise.engine.worlds.rulebook import Rulebook
 from otherwise.pages.widgets.frame import say
 
 
-def written_rules(world: str, example: str) -> list[str]:
-    """The rules in the box. One that does not parse is refused under it, and the last good set holds."""
+def rule_box(world: str, example: str) -> None:
+    """A rule that does not parse is refused under it."""
     signals = world_class(world).signals
-    text = st.text_area(
+    st.text_area(
         "More rules, one a line",
         placeholder=example,
         max_chars=MAX_RULES * MAX_RULE_LENGTH,
@@ -21,11 +21,21 @@ def written_rules(world: str, example: str) -> list[str]:
         "After `->` comes a fixed action, `recorded` or `policy`.",
         persist_state="session",
     )
-    rules = [line for line in (text or "").splitlines() if line.strip()]
-    try:
-        Rulebook(rules, signals)
-    except InputError as error:
-        say(f"{error} What you typed here is not applied until this is mended.", "error")
-    else:
-        st.session_state[f"{world}.good_rules"] = rules
+    if fault := _read_box(world):
+        say(f"{fault} What you typed here is not applied until this is mended.", "error")
+
+
+def written_rules(world: str) -> list[str]:
+    """The box's last good set, whether or not it is drawn."""
+    _read_box(world)
     return st.session_state.get(f"{world}.good_rules", [])
+
+
+def _read_box(world: str) -> InputError | None:
+    rules = [line for line in (st.session_state.get(f"{world}.rules") or "").splitlines() if line.strip()]
+    try:
+        Rulebook(rules, world_class(world).signals)
+    except InputError as error:
+        return error
+    st.session_state[f"{world}.good_rules"] = rules
+    return None

@@ -12,7 +12,7 @@ from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.frontier import size_slider
 from otherwise.pages.widgets.glucose.choices import bound, choose, chosen, key, relabelled
 from otherwise.pages.widgets.policies import policy_picker
-from otherwise.pages.widgets.rules import written_rules
+from otherwise.pages.widgets.rules import rule_box, written_rules
 
 RULES = {
     "suspend": "Cut the basal when low",
@@ -29,15 +29,17 @@ def settings_sidebar() -> tuple[list[str], Policy | None]:
     unit = UNITS[chosen().unit]
     _rule(unit)
     size_slider("glucose")
-    with st.expander("More rules and limits"):
-        rules = _limits(unit)
+    # A closed fold draws nothing: each widget costs time at every move of a slider.
+    with st.expander("More rules and limits", key=key("limits"), on_change="rerun") as fold:
+        if fold.open:
+            _limits(unit)
     with st.expander("Another goal, body or action", key=key("another"), on_change="rerun") as fold:
         if fold.open:
             _questions(unit)
     with st.expander("The answer's form"):
         _scale("Edits at most", "edits", (1, 2, 3, 4, 5, 0), lambda count: str(count or "any"), sort=False)
         policy = policy_picker("glucose")
-    return rules, policy
+    return written_rules("glucose"), policy
 
 
 def _rule(unit: Unit) -> None:
@@ -61,17 +63,16 @@ def _rule(unit: Unit) -> None:
                 st.slider("give", 0.0, 4.0, step=0.05, format="%g U/h", **bound("give_u_per_h"))
 
 
-def _limits(unit: Unit) -> list[str]:
+def _limits(unit: Unit) -> None:
     st.checkbox("Keep the rule on for 8 h more", help="Lows come hours after a dose.", **bound("lasting"))
     st.checkbox("No change at night, 22:00 to 06:00", **bound("quiet_nights"))
     st.checkbox("Add no insulin in total", **bound("add_nothing"))
     st.number_input("Largest bolus (U)", 0.05, 30.0, step=0.5, format="%g", **bound("max_bolus_u"))
     usual: dict[str, Any] = {"value": None, "placeholder": "3 times the usual", "step": 0.1, "format": "%g"}
     st.number_input("Largest basal (U/h)", 0.0, 35.0, **usual, **bound("max_basal_u_per_h"))
-    rules = written_rules("glucose", f"glucose > {unit.text(250)} -> recorded")
-    if unit == MMOL and re.search(r"glucose\s*[<>≤≥=]+\s*[\d.]+(?![\d.]|\s*m)", " ".join(rules).lower()):
+    rule_box("glucose", f"glucose > {unit.text(250)} -> recorded")
+    if unit == MMOL and re.search(r"glucose\s*[<>≤≥=]+\s*[\d.]+(?![\d.]|\s*m)", chosen().rules.lower()):
         say("A threshold with no unit is in mg/dL. Write mmol/L after it.", "warning")
-    return rules
 
 
 def _questions(unit: Unit) -> None:

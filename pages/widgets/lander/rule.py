@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from otherwise.pages.widgets.lander.choices import bound, choose, slider
-from otherwise.pages.widgets.rules import written_rules
+from otherwise.pages.widgets.rules import rule_box, written_rules
 
 CONDITIONS = {
     "drift": ("Sideways speed is under", "abs(vx) < {:g}"),
@@ -42,4 +42,5 @@ def rule_panel() -> tuple[str, ...]:
     built = [f"{CONDITIONS[condition][1].format(threshold)} -> {prescribed}"] if used else []
     for rule in built:
         st.caption(f"`{rule}`")
-    return (*built, *written_rules("lander", "y < 0.2 and vy < -0.5 -> recorded"))
+    rule_box("lander", "y < 0.2 and vy < -0.5 -> recorded")
+    return (*built, *written_rules("lander"))
