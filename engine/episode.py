@@ -93,6 +93,7 @@ class LanderEpisode:
 
 Episode = GlucoseEpisode | LanderEpisode
 
+UNIT_FACT = "Unit in the files"  # among a receipt's facts
 TOTALS = {
     "glucose_readings": "Glucose readings",
     "mean_glucose_mgdl": "Mean glucose (mg/dL)",

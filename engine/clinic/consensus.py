@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import MGDL_PER_MMOL, Array, hour_of_day
+from otherwise.engine.episode import MGDL_PER_MMOL, Array, GlucoseEpisode, hour_of_day
 
 VERY_LOW_MGDL, LOW_MGDL = 54, 70
 # 10.0 and 13.9 mmol/L still belong to the range below, and lie a fraction above 180 and 250 mg/dL.
@@ -66,6 +66,11 @@ def profile(times: Times, glucose_mgdl: Array) -> Array:
 
 def dates(times: Times) -> Times:
     return np.unique(times.astype("datetime64[D]"))
+
+
+def dates_read(episode: GlucoseEpisode) -> Times:
+    """Those with a reading."""
+    return dates(episode.times[~np.isnan(episode.sensor_mgdl)])
 
 
 def spelled(time: np.datetime64, pattern: str = "%a %d %b, %H:%M") -> str:

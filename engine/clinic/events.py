@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, spelled
+from otherwise.engine.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, dates_read, figures, spelled
 from otherwise.engine.clinic.windows import is_long, window_at
 from otherwise.engine.episode import GlucoseEpisode, hour_of_day
 from otherwise.engine.errors import Unanswerable
@@ -103,7 +103,7 @@ def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
     """The time in range, and the part of the day that holds most of the highs, and most of the lows."""
     if (read := figures(episode.sensor_mgdl)) is None:
         return "These files hold no sensor readings. Add the sensor's export."
-    days, phrases = len(dates(episode.times[~np.isnan(episode.sensor_mgdl)])), []
+    days, phrases = len(dates_read(episode)), []
     for kind in ("high", "low") if sum(read.percents[:2]) < LOW_TARGET_PERCENT else ("low", "high"):
         if spans := [episode.times[event.start : event.stop] for event in found if event.kind == kind]:
             times = np.concatenate(spans)
@@ -117,7 +117,7 @@ def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
 
 def apart(episode: GlucoseEpisode) -> str | None:
     """Where the readings fall into periods so far apart that they could be two people's."""
-    days = dates(episode.times[~np.isnan(episode.sensor_mgdl)])
+    days = dates_read(episode)
     gaps = np.diff(days).astype(int) - 1
     if gaps.max(initial=0) < APART_DAYS:
         return None

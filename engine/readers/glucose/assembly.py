@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from otherwise.engine.episode import Array, GlucoseEpisode, Receipt, Recording
+from otherwise.engine.episode import UNIT_FACT, Array, GlucoseEpisode, Receipt, Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
 from otherwise.engine.readers.glucose import grid, receipt
@@ -65,7 +65,7 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
         "basal_u": _basal_total(entries, basal, (first, last), logged),
         "carbs_g": _total(of[Kind.CARBS]),
     }
-    about = {"Unit in the files": " and ".join(sorted(set().union(*(log.units for log in logs))))}
+    about = {UNIT_FACT: " and ".join(sorted(set().union(*(log.units for log in logs))))}
     if off_scale := sum(log.off_scale for log in logs):
         about["Low or High"] = f"{off_scale:,} readings, taken as {LOW_MGDL:g} mg/dL or {HIGH_MGDL:g} mg/dL"
     facts = receipt.facts(episode) | about | {"Clock": clock.description}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.clinic.consensus import dates, figures, spelled
+from otherwise.engine.clinic.consensus import dates, dates_read, figures, spelled
 from otherwise.engine.clinic.events import Event, apart, events, judge, pattern, ranked
 from otherwise.engine.clinic.tables import consensus_table
 from otherwise.engine.clinic.units import Unit
@@ -39,7 +39,7 @@ def overview(visit: Visit, unit: Unit) -> None:
         else:
             draw(readings_figure(episode, (0, episode.steps), unit), "profile")
         st.html(parts.range_bar(read, unit))
-    days, read_days = len(dates(episode.times)), len(dates(episode.times[~np.isnan(episode.sensor_mgdl)]))
+    days, read_days = len(dates(episode.times)), len(dates_read(episode))
     period = f"{days} days" if days == read_days else f"{read_days} of {days} days"
     numbers.html(parts.table(consensus_table(episode, unit), period))
 

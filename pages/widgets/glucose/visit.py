@@ -11,9 +11,10 @@ import streamlit as st
 
 from otherwise.engine.clinic.habits import Trial
 from otherwise.engine.clinic.scenario import Change, saved_changes
+from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.clinic.windows import gains_in, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
-from otherwise.engine.episode import GlucoseEpisode, Receipt, Recording
+from otherwise.engine.episode import UNIT_FACT, GlucoseEpisode, Receipt, Recording
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
@@ -115,8 +116,8 @@ def open_visit(source: Recording | Explanation, opening_window: Window | None) -
 def _suited(visit: Visit) -> dict[str, Any]:
     """A recording in mmol/L opens in it, and a pen has no basal for a rule to cut."""
     suited = {}
-    if visit.receipt and visit.receipt.facts.get("Unit in the files") == "mmol/L" != chosen().unit:
-        suited["unit"] = "mmol/L"
+    if visit.receipt and visit.receipt.facts.get(UNIT_FACT) == MMOL.name and chosen().unit != MMOL.name:
+        suited["unit"] = MMOL.name
     if visit.episode.on_pens and chosen().rule == "suspend":
         suited["rule"] = "none"
     return suited
