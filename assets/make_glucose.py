@@ -7,12 +7,12 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from otherwise.engine.agent import Agent, Network
-from otherwise.engine.episode import GlucoseEpisode
 from otherwise.engine.files import ASSETS, write_atomically
 from otherwise.engine.readers.agents import save_agent, shipped_agent
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import results_table, simulate_day
 from otherwise.engine.worlds.glucose.environment import STEP_MIN, GlucoseEnv
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
 # The agent sees the sensor and its trend, and doses in multiples of the usual basal.
 CENTRE, SCALE = np.array([140.0, 0, 0]), np.array([1 / 60, 0, 1])

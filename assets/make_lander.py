@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from otherwise.engine.episode import LanderEpisode
 from otherwise.engine.files import ASSETS, write_atomically
 from otherwise.engine.readers.agents import load_agent, save_agent
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Pilot
 from otherwise.engine.worlds.lander.pilots import autopilot, flawed, fly

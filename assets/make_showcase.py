@@ -5,9 +5,9 @@ from jinja2 import Template
 
 from otherwise.engine import explain, load, reopen, rescue, save
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.player.gif import GAP, HEIGHT, WIDTH, gif
-from otherwise.engine.figures.player.reel import OTHERWISE, PALETTE, RECORDED, reel
 from otherwise.engine.files import ASSETS, ROOT, write_atomically
+from otherwise.engine.worlds.lander.player.gif import GAP, HEIGHT, WIDTH, gif
+from otherwise.engine.worlds.lander.player.reel import OTHERWISE, PALETTE, RECORDED, reel
 from otherwise.engine.worlds.lander.replay import replay
 from otherwise.engine.worlds.lander.world import LanderWorld
 

@@ -26,7 +26,7 @@ from capped import measure
 from otherwise.engine import File, load, read_panel
 from otherwise.engine.files import ASSETS
 from otherwise.engine.readers import limits
-from otherwise.engine.readers.lander.table import ACTION, OBSERVATION
+from otherwise.engine.worlds.lander.readers.table import ACTION, OBSERVATION
 
 FLIGHT_STEPS = 200
 PANEL_HEADER = b"id,period,state,action,next_state\n"

@@ -15,7 +15,7 @@ import pandas as pd
 import typer
 from capped import measure
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences.examples import simulate
 from otherwise.engine.preferences.interventions import ChangeTransitions, RemoveAction, ShiftPayoff
 from otherwise.engine.preferences.outcomes import Outcome, intervene

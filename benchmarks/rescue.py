@@ -9,8 +9,8 @@ import numpy as np
 import typer
 
 from otherwise.engine import fly, rescue
-from otherwise.engine.episode import LanderEpisode
 from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch

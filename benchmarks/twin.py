@@ -20,8 +20,9 @@ import typer
 from twin_patients import HOUR, STEP_MIN, Person, simulate
 
 from otherwise import engine
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import Unanswerable
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.twin import fit_twin
 from otherwise.engine.worlds.glucose.whatif import replay_changed
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.cohort import Physiology, cohort
 from otherwise.engine.worlds.glucose.days import MIDNIGHT, random_meals
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import PARAMETERS, advance
 from otherwise.engine.worlds.glucose.sensor import averaged, limits_mgdl, sensor_noise

@@ -1,3 +1,4 @@
+from .auditing.auditing import audit as audit
 from .counterfactual.explaining import explain as explain
 from .counterfactual.policy import load_policy as load_policy
 from .counterfactual.recipe import Recipe as Recipe
@@ -5,7 +6,6 @@ from .counterfactual.training import train as train
 from .errors import InputError as InputError
 from .explanation import Explanation as Explanation
 from .figures.plot import plot as plot
-from .fleet.auditing import audit as audit
 from .preferences.binning import panel_from_episodes as panel_from_episodes
 from .preferences.interventions import ChangeTransitions as ChangeTransitions
 from .preferences.interventions import Misfire as Misfire
@@ -18,11 +18,11 @@ from .preferences.recovery import recover_preferences as recover_preferences
 from .readers import File as File
 from .readers import load as load
 from .readers.agents import load_agent as load_agent
-from .report.writing import report as report
 from .saved import reopen as reopen
 from .saved import save as save
 from .worlds import open_world as open_world
 from .worlds import verify as verify
+from .worlds.glucose.report.writing import report as report
 from .worlds.glucose.whatif import whatif as whatif
 from .worlds.lander.override import override as override
 from .worlds.lander.pilots import fly as fly

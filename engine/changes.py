@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Explanation
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
 TIMES_OF_DAY = ("night, 0–6 h", "morning, 6–11 h", "midday, 11–16 h", "evening, 16–24 h")
 HEIGHTS = ("high, over 1", "middle, 0.5-1", "low, 0.2-0.5", "near the ground")
@@ -24,7 +25,7 @@ def describe_change(explanation: Explanation) -> dict[str, Any]:
         time = episode.times[start].astype("datetime64[m]")
         situation = TIMES_OF_DAY[np.digitize(time.item().hour, [6, 11, 16])]
         return {"change": _insulin_change(after - before), "situation": situation, "time": str(time)}
-    situation = HEIGHTS[np.digitize(episode.observations[start, 1], [1, 0.5, 0.2])]
+    situation = HEIGHTS[np.digitize(explanation.original["observations"][start, 1], [1, 0.5, 0.2])]
     return {"change": _engine_change(before, after), "situation": situation}
 
 

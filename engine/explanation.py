@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array, Episode
+from otherwise.engine.arrays import Array
+from otherwise.engine.episode import Episode
 from otherwise.engine.question import Question, Window
 
 FORMAT = 1

@@ -9,12 +9,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime, ValidationError, model_validator
 
-from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode
+from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import FORMAT, Answer, Arm, Explanation, Strip, to_list
 from otherwise.engine.files import write_atomically
 from otherwise.engine.question import Question, check_window
 from otherwise.engine.readers.sources import File, Source, read_file
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.settings import first_fault
 
 _as_array = AfterValidator(lambda values: np.array(values, float))

@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.fleet.cases import explain_row
-from otherwise.engine.fleet.journal import TABLE, read_table
+from otherwise.engine.auditing.cases import explain_row
+from otherwise.engine.auditing.journal import TABLE, read_table
 from otherwise.pages.widgets.audit.findings import findings
 from otherwise.pages.widgets.audit.order import finished_folder, order_form
 from otherwise.pages.widgets.frame import open_page, working

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from otherwise.engine.clinic.notes import NO_ADVICE
-from otherwise.engine.clinic.sides import has_what_if
 from otherwise.engine.clinic.units import UNITS
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.report import templates
+from otherwise.engine.reports import templates
+from otherwise.engine.worlds.glucose.clinic.notes import NO_ADVICE
+from otherwise.engine.worlds.glucose.clinic.sides import has_what_if
 from otherwise.pages.widgets.frame import open_page, prepare_simulators
 from otherwise.pages.widgets.glucose import answer, sidebar, stories
 from otherwise.pages.widgets.glucose.choices import choose, chosen, key

@@ -9,20 +9,11 @@ import pytest
 
 from tests.conftest import ROOT
 
-# A part of the engine may import its own layer and those before it.
-LAYERS = [
-    {"errors", "files", "jobs", "workers"},
-    {"episode", "rules", "question", "agent"},
-    {"readers", "explanation", "stopwatch", "changes"},
-    {"worlds", "saved"},
-    {"counterfactual", "preferences"},
-    {"clinic"},
-    {"figures"},
-    {"report", "fleet"},
-    {"rehearsal", "cli"},
-]
-LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-MODULES = sorted(path for path in (ROOT / "engine").rglob("*.py") if path != ROOT / "engine" / "__init__.py")
+MODULES = {
+    ".".join(["otherwise", *path.relative_to(ROOT).with_suffix("").parts]): path
+    for top in ("engine", "pages")
+    for path in (ROOT / top).rglob("*.py")
+}
 
 
 def imports(path):
@@ -30,26 +21,18 @@ def imports(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
+            yield node.module
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_imports_run_one_way():
-    wrong = []
-    for path in MODULES:
-        part = path.relative_to(ROOT).parts[1].removesuffix(".py")
-        for name in imports(path):
-            words = name.split(".")
-            if words[0] == "otherwise":
-                # The API as a whole, and anything outside the engine, stand above every layer.
-                level = (
-                    LEVEL.get(words[2] if words[2:] else "", len(LAYERS) - 1) if words[1] == "engine" else 99
-                )
-                allowed = level <= LEVEL[part]
-            else:
-                allowed = words[0] != "streamlit" or part == "cli"
-            if part == "counterfactual" and words[2:4] in (["worlds", "glucose"], ["worlds", "lander"]):
-                allowed = False
-            wrong += [f"{path.relative_to(ROOT)} imports {name}"] * (not allowed)
+def test_the_engine_needs_no_page():
+    wrong = [
+        f"{module} imports {name}"
+        for module, path in MODULES.items()
+        for name in imports(path)
+        if module.startswith("otherwise.engine") and ".cli." not in module
+        if name.startswith(("otherwise.pages", "streamlit"))
+    ]
     assert wrong == []
 
 

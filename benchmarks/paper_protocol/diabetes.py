@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from otherwise.engine.episode import Array, GlucoseEpisode
-from otherwise.engine.worlds.glucose.chart import Chart
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import MIDNIGHT
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.sensor import sensor_noise
@@ -188,5 +189,5 @@ class _Patient:
 
 class _World(GlucoseWorld):
     def __init__(self, episode: GlucoseEpisode, patient: _Patient) -> None:
-        self.episode, self.chart, self.settings = episode, Chart(episode), Settings()
+        self.episode, self.imputed, self.settings = episode, Imputed(episode), Settings()
         self.steps, self.patient, self.obstacle = episode.steps - 1, patient, None

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from gymnasium.envs.box2d.lunar_lander import LunarLander
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.world import LanderWorld

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from otherwise.engine import Explanation, explain
+from otherwise.engine.arrays import Array
 from otherwise.engine.counterfactual.policy import Policy
-from otherwise.engine.episode import Array
 from otherwise.engine.explanation import Answer
 
 from .diabetes import DiabetesWindow

@@ -11,7 +11,7 @@ import pandas as pd
 
 from otherwise.engine import load_agent
 from otherwise.engine.agent import Agent, Network
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.readers.agents import shipped_agent
 
 from .diabetes import DiabetesWindow

@@ -26,8 +26,8 @@ def audit(
     from rich.console import Console
     from rich.progress import Progress
 
-    from otherwise.engine.figures import findings
-    from otherwise.engine.fleet.auditing import Tally
+    from otherwise.engine.auditing import findings
+    from otherwise.engine.auditing.auditing import Tally
 
     if ray not in (None, "local"):
         typer.echo(f"The data leaves this computer: episodes go to the Ray cluster at {ray}.", err=True)

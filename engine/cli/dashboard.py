@@ -18,7 +18,10 @@ def dashboard(
         from streamlit.web import cli
 
         compile_kernels()
-        for name in ("report.writing", "figures.preferences"):  # and what they need, before the first visit
+        for name in (
+            "worlds.glucose.report.writing",
+            "preferences.figures",
+        ):  # before the first visit
             import_module(f"otherwise.engine.{name}")
         gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again
         # Streamlit reads the .streamlit folder beside the script, wherever it is started from.

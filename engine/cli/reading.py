@@ -20,8 +20,8 @@ def read_episode(
     Starting pandas and starting Numba are most of a command's time, so each gets a core.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin as it starts, and gain nothing here
-    from otherwise.engine.episode import GlucoseEpisode
     from otherwise.engine.workers import worker_pool
+    from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
     with worker_pool(1) as pool:
         reading = pool.submit(_read, files, day_first, number)

@@ -1,9 +1,9 @@
 """An explanation as the lines that a command prints."""
 
-from otherwise.engine.clinic import notes
-from otherwise.engine.clinic.consensus import spelled
-from otherwise.engine.episode import GlucoseEpisode
 from otherwise.engine.explanation import Explanation
+from otherwise.engine.worlds.glucose.clinic import notes
+from otherwise.engine.worlds.glucose.clinic.consensus import spelled
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
 
 def told(explanation: Explanation) -> list[str]:

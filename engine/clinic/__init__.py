@@ -1,1 +1,1 @@
-"""What a diabetes clinic asks of a recording and of an answer, in its own figures and words."""
+"""Glucose units, at the path that programs import them from."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otherwise.engine.episode import MGDL_PER_MMOL, Array
+from otherwise.engine.arrays import Array
+
+MGDL_PER_MMOL = 18.016
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Answer
 from otherwise.engine.worlds.rulebook import Dynamics
 from otherwise.engine.worlds.trials import Trials, undominated

@@ -14,7 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from otherwise.engine.agent import Network, Weights
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import ASSETS, write_atomically
 from otherwise.engine.worlds.protocol import Rollout

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from otherwise.engine.agent import Network
+from otherwise.engine.arrays import Array
 from otherwise.engine.counterfactual.recipe import Recipe
-from otherwise.engine.episode import Array
 
 
 def _perceptron(sizes: Sequence[int]) -> nn.Sequential:

@@ -7,11 +7,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from otherwise.engine.agent import Network
+from otherwise.engine.arrays import Array
 from otherwise.engine.counterfactual.policy import Policy, decisions
 from otherwise.engine.counterfactual.practice import check_world, practice
 from otherwise.engine.counterfactual.recipe import Recipe
 from otherwise.engine.counterfactual.td3 import TD3
-from otherwise.engine.episode import Array
 from otherwise.engine.worlds import Source, open_world, world_class
 from otherwise.engine.worlds.protocol import Rollout, Scene
 from otherwise.engine.worlds.rulebook import Dynamics, Pilot

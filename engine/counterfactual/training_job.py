@@ -15,9 +15,11 @@ from otherwise.engine.counterfactual.library import check_name, shelve
 from otherwise.engine.counterfactual.policy import Policy, shipped_policy
 from otherwise.engine.counterfactual.practice import Score, check_world, practice, score
 from otherwise.engine.counterfactual.recipe import Recipe
-from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode
+from otherwise.engine.episode import Episode
 from otherwise.engine.jobs import Job, start_job
 from otherwise.engine.worlds import open_world, world_class
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.rulebook import Rulebook
 
 KIND = "train"

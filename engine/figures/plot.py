@@ -3,8 +3,8 @@
 import plotly.graph_objects as go
 
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.glucose.comparison import comparison_figure
-from otherwise.engine.figures.lander import path_figure
+from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
+from otherwise.engine.worlds.lander.figures import path_figure
 
 
 def plot(explanation: Explanation) -> go.Figure:

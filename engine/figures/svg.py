@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 from markupsafe import Markup
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.figures.parts import GRID, Spec
 
 CSS = Path(__file__).with_name("svg.css").read_text("utf-8")

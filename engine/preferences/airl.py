@@ -8,7 +8,7 @@ learns to earn g. The generator's choices enter by their expectation, so nothing
 import numpy as np
 from scipy.special import expit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences.rewards import Family, Player
 from otherwise.engine.preferences.solving import log_softmax
 

@@ -8,9 +8,11 @@ from itertools import count, product
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Episode, GlucoseEpisode, LanderEpisode
+from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences.panel import Choices, Indices, Panel, panel_without_problem
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 
 PERIOD_MIN = 30
 GLUCOSE_EDGES_MGDL = (70, 180, 250)

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences import solving
 from otherwise.engine.preferences.panel import Choices, Indices, Panel
 from otherwise.engine.preferences.problem import Problem, numbered

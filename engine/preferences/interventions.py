@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences.problem import Problem, position
 

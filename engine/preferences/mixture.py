@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.vq import kmeans2
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences.panel import Indices
 from otherwise.engine.preferences.rewards import Family, Player
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences.problem import Problem, check_features, check_size, position
 

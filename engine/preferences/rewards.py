@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from scipy import linalg, sparse
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences import solving
 from otherwise.engine.preferences.panel import Panel

@@ -5,7 +5,7 @@ Q = r + discount P V, V = scale logsumexp(Q / scale), and the policy is softmax(
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences.problem import Problem
 
 MAX_ITERATIONS = 200  # policy iteration is Newton's method here, and needs about five

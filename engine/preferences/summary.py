@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences.outcomes import Outcome, Undetermined
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.recovery import Preferences

@@ -8,7 +8,11 @@ from typing import Any
 from otherwise.engine.episode import Receipt, Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
-from otherwise.engine.readers.glucose import (
+from otherwise.engine.readers.columns import Columns, UnknownTable
+from otherwise.engine.readers.records import is_json, read_records
+from otherwise.engine.readers.sources import File, Source, gather, name_of
+from otherwise.engine.readers.spreadsheets import no_table, read_sheets
+from otherwise.engine.worlds.glucose.readers import (
     carelink,
     clarity,
     glooko,
@@ -20,14 +24,10 @@ from otherwise.engine.readers.glucose import (
     t1d_uom,
     tidepool,
 )
-from otherwise.engine.readers.glucose.assembly import assemble
-from otherwise.engine.readers.glucose.log import Log
-from otherwise.engine.readers.glucose.plain import Columns
-from otherwise.engine.readers.lander import flights, minari, numpy_archive
-from otherwise.engine.readers.lander import table as lander_table
-from otherwise.engine.readers.records import is_json, read_records
-from otherwise.engine.readers.sources import File, Source, gather, name_of
-from otherwise.engine.readers.spreadsheets import no_table, read_sheets
+from otherwise.engine.worlds.glucose.readers.assembly import assemble
+from otherwise.engine.worlds.glucose.readers.log import Log
+from otherwise.engine.worlds.lander.readers import flights, minari, numpy_archive
+from otherwise.engine.worlds.lander.readers import table as lander_table
 
 # In the order they are asked: each returns None for a sheet that is not its own.
 TABLE_READERS = (
@@ -127,7 +127,7 @@ def _read_json(file: File) -> _Part:
 def _nothing_read(name: str, unread: Sequence[_Unread]) -> InputError:
     if any(part.name.endswith("policy.pth") for part in unread):
         return flights.no_trajectory(name, "is a trained agent")
-    tables = [part for part in unread if isinstance(part.error, plain.UnknownTable)]
+    tables = [part for part in unread if isinstance(part.error, UnknownTable)]
     if tables or len(unread) == 1:
         return (tables or unread)[0].error
     return InputError(f"{name}: holds no file in a format that Otherwise reads.")

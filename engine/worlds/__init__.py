@@ -1,6 +1,8 @@
 """The worlds, by name. Each is imported when first used."""
 
+from importlib import import_module
 from pkgutil import resolve_name
+from typing import Any
 
 from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError
@@ -11,6 +13,12 @@ WORLDS = {
     "glucose": "otherwise.engine.worlds.glucose.world:GlucoseWorld",
     "lander": "otherwise.engine.worlds.lander.world:LanderWorld",
 }
+
+
+def world_named(name: str) -> Any:
+    """A world's package. Its `__init__.pyi` is its registration."""
+    return import_module(f"{__name__}.{name}")
+
 
 Source = Recording | Episode | World
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Answer, Arm, Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.rules import Fixed

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.rules import MAX_RULES, Comparison, Fixed, Rule, parse_rule
 from otherwise.engine.worlds.protocol import Rollout, Scene, Signals, Sluggish

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.protocol import Rollout
 from otherwise.engine.worlds.rulebook import Dynamics
 

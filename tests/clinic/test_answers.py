@@ -6,17 +6,22 @@ import pandas as pd
 import pytest
 
 from otherwise.engine import File, InputError, explain, load, open_world, reopen, whatif
-from otherwise.engine.clinic.alternatives import kinds, rule_costs
-from otherwise.engine.clinic.habits import habits
-from otherwise.engine.clinic.hindsight import hindsight
-from otherwise.engine.clinic.notes import low_warning
-from otherwise.engine.clinic.scenario import Change, changed_episode, own_what_if, saved_changes
-from otherwise.engine.clinic.sides import sides
-from otherwise.engine.clinic.tables import before_and_after, to_csv
 from otherwise.engine.clinic.units import MGDL, MMOL
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Question
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.glucose.clinic.alternatives import kinds, rule_costs
+from otherwise.engine.worlds.glucose.clinic.habits import habits
+from otherwise.engine.worlds.glucose.clinic.hindsight import hindsight
+from otherwise.engine.worlds.glucose.clinic.notes import low_warning
+from otherwise.engine.worlds.glucose.clinic.scenario import (
+    Change,
+    changed_episode,
+    own_what_if,
+    saved_changes,
+)
+from otherwise.engine.worlds.glucose.clinic.sides import sides
+from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, to_csv
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import simulate_day
 from otherwise.pages.widgets.glucose.choices import Choices, question_choices

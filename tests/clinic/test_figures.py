@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from otherwise.engine import explain, load, plot
-from otherwise.engine.clinic.habits import habits
 from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.figures import parts, svg
 from otherwise.engine.figures.frontier import frontier_figure
-from otherwise.engine.figures.glucose.calendar import calendar_figure
-from otherwise.engine.figures.glucose.comparison import comparison_figure
-from otherwise.engine.figures.glucose.days import profile_figure, readings_figure, strip_figure
-from otherwise.engine.figures.glucose.habit import habit_figure
-from otherwise.engine.figures.lander import gain_split_figure, survey_figure
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.glucose.clinic.habits import habits
+from otherwise.engine.worlds.glucose.figures.calendar import calendar_figure
+from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
+from otherwise.engine.worlds.glucose.figures.days import profile_figure, readings_figure, strip_figure
+from otherwise.engine.worlds.glucose.figures.habit import habit_figure
+from otherwise.engine.worlds.lander.figures import gain_split_figure, survey_figure
 
 
 def test_every_drawn_figure_is_a_plotly_figure_too(twin_world):

@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otherwise.engine.clinic.consensus import PROFILE_HOURS, figures, profile
-from otherwise.engine.clinic.events import events, pattern, ranked
-from otherwise.engine.clinic.tables import consensus_table, percent
 from otherwise.engine.clinic.units import MGDL, MMOL
-from otherwise.engine.clinic.windows import is_long
-from otherwise.engine.episode import hour_of_day
-from otherwise.engine.figures.glucose.axes import clock_axis
-from otherwise.engine.figures.glucose.calendar import calendar_figure
+from otherwise.engine.worlds.glucose.clinic.consensus import PROFILE_HOURS, figures, profile
+from otherwise.engine.worlds.glucose.clinic.events import events, pattern, ranked
+from otherwise.engine.worlds.glucose.clinic.tables import consensus_table, percent
+from otherwise.engine.worlds.glucose.clinic.windows import is_long
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import random_day
+from otherwise.engine.worlds.glucose.episode import hour_of_day
+from otherwise.engine.worlds.glucose.figures.axes import clock_axis
+from otherwise.engine.worlds.glucose.figures.calendar import calendar_figure
 
 
 def test_figures_follow_the_consensus_definitions():

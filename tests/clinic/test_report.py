@@ -2,10 +2,10 @@ import re
 from dataclasses import replace
 
 from otherwise.engine import File, explain, load, report
-from otherwise.engine.clinic.habits import habits
-from otherwise.engine.clinic.notes import NO_ADVICE
 from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.glucose.clinic.habits import habits
+from otherwise.engine.worlds.glucose.clinic.notes import NO_ADVICE
 
 
 def printed_pages(browser, html, paper):

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from otherwise.engine import File, explain, open_world, reopen, report
 from otherwise.engine.cli.telling import told
-from otherwise.engine.clinic import notes
-from otherwise.engine.clinic.events import apart, ranked
-from otherwise.engine.clinic.habits import Habit, Trial, habits
-from otherwise.engine.clinic.tables import before_and_after, consensus_table
 from otherwise.engine.clinic.units import MGDL, MMOL
 from otherwise.engine.errors import Unanswerable
-from otherwise.engine.figures.glucose.comparison import comparison_figure
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.glucose.clinic import notes
+from otherwise.engine.worlds.glucose.clinic.events import apart, ranked
+from otherwise.engine.worlds.glucose.clinic.habits import Habit, Trial, habits
+from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, consensus_table
+from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
 from otherwise.engine.worlds.glucose.whatif import replay_changed
 from otherwise.engine.worlds.glucose.words import _effect
 

@@ -6,8 +6,9 @@ import pytest
 from gymnasium.envs.box2d.lunar_lander import heuristic
 
 from otherwise.engine import InputError, Misfire, intervene, panel_from_episodes, recover_preferences
-from otherwise.engine.episode import GlucoseEpisode, LanderEpisode
 from otherwise.engine.preferences.outcomes import Outcome, Undetermined
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 
 
 def person(name, glucose, bolus_u, carbs_g):

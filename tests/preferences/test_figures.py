@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from otherwise.engine.figures.preferences import CHANCES, PAYOFFS
 from otherwise.engine.figures.style import CELL_TEXT
+from otherwise.engine.preferences.figures import CHANCES, PAYOFFS
 
 
 def luminance(colour):

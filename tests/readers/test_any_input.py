@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from benchmarks import exports
 from otherwise.engine import File, InputError, load
 from otherwise.engine.readers import limits
-from otherwise.engine.readers.lander import minari
+from otherwise.engine.worlds.lander.readers import minari
 from tests.readers.test_lander_files import FLAT, FORMS
 from tests.readers.test_tables import simulated
 

@@ -9,7 +9,7 @@ import pytest
 from benchmarks import exports
 from otherwise.engine import File, InputError, load
 from otherwise.engine.readers import recordings_in
-from otherwise.engine.readers.lander.table import ACTION, OBSERVATION
+from otherwise.engine.worlds.lander.readers.table import ACTION, OBSERVATION
 
 SEEDS = [2**64 - 1, None, *range(10)]
 STEPS = 5

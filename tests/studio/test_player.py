@@ -9,12 +9,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from otherwise.engine import explain, fly, load, open_world, override, reopen, verify
-from otherwise.engine.figures.player.gif import WIDTH, gif
-from otherwise.engine.figures.player.reel import reel
 from otherwise.engine.files import ASSETS
-from otherwise.engine.report.lander import lander_report
 from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.player.gif import WIDTH, gif
+from otherwise.engine.worlds.lander.player.reel import reel
 from otherwise.engine.worlds.lander.replay import replay
+from otherwise.engine.worlds.lander.report import lander_report
 from otherwise.pages.widgets.lander.choices import STORIES
 
 NAME = "</title></script><img src=x>.csv"

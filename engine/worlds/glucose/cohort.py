@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.glucose.gut import GUT_PARAMETERS

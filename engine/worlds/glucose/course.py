@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.question import Window
-from otherwise.engine.worlds.glucose.chart import Chart
+from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.patient import Bodies, Patient
 from otherwise.engine.worlds.glucose.sensor import limits_mgdl, unaveraged
@@ -36,23 +36,28 @@ class Course:
     """Glucose under any doses is the recording plus the difference that they make in the model."""
 
     def __init__(
-        self, chart: Chart, patient: Patient, window: Window, settings: Settings, carbs_g: Array | None = None
+        self,
+        imputed: Imputed,
+        patient: Patient,
+        window: Window,
+        settings: Settings,
+        carbs_g: Array | None = None,
     ) -> None:
         """`carbs_g` is what was really eaten from the window's start on, if not what the patient logged."""
-        self.chart, self.patient, self.settings = chart, patient, settings
-        self.start, self.stop = window[0], window[1] + chart.tail_steps
-        self.doses = chart.doses[self.start : self.stop]
+        self.imputed, self.patient, self.settings = imputed, patient, settings
+        self.start, self.stop = window[0], window[1] + imputed.tail_steps
+        self.doses = imputed.doses[self.start : self.stop]
         self.bodies = patient.bodies(self.start, self.stop, carbs_g)
         self.everyone = np.arange(len(self.bodies.states))
         self._model = self._under(self.doses)
 
         rows = slice(self.start, self.stop + 1)
-        self.sensor = self.glucose = _filled(chart.glucose[rows], self._model.glucose[0, 0])
+        self.sensor = self.glucose = _filled(imputed.glucose[rows], self._model.glucose[0, 0])
         # A logged reading is one sample, unclipped; simglucose's is a mean of two clipped ones.
         self._samples, self._limits, self._held = self.sensor, (-np.inf, np.inf), 0.0
-        if chart.simulated:
-            self.sensor = _filled(chart.sensor[rows], self.glucose)
-            self._limits, self._held = limits_mgdl(chart.step_min), 1 - 1 / chart.step_min
+        if imputed.simulated:
+            self.sensor = _filled(imputed.sensor[rows], self.glucose)
+            self._limits, self._held = limits_mgdl(imputed.step_min), 1 - 1 / imputed.step_min
             self._samples = self._unclipped()
         if settings.sensitivity != 1 or settings.absorption != 1:
             self._change_body(carbs_g)
@@ -64,7 +69,7 @@ class Course:
 
     def _unclipped(self) -> Array:
         """Glucose plus noise at each sample. Where the sensor sat at a limit, the noise is interpolated."""
-        samples, (low, high) = unaveraged(self.sensor, self.chart.step_min), self._limits
+        samples, (low, high) = unaveraged(self.sensor, self.imputed.step_min), self._limits
         at_low, at_high = samples < low + 1e-3, samples > high - 1e-3
         guess = _filled(np.where(at_low | at_high, np.nan, samples), self._model.ends[0])
         return np.where(at_low, np.minimum(guess, low), np.where(at_high, np.maximum(guess, high), samples))
@@ -97,7 +102,7 @@ class Course:
     def responses(self) -> Array:
         """bodies x steps: the drop in glucose (mg/dL a unit) after a little more insulin at the start."""
         doses, little_u = self.doses.copy(), 0.05
-        doses[0] += little_u / self.chart.step_min
+        doses[0] += little_u / self.imputed.step_min
         return (self._model.glucose - self._under(doses).glucose)[0, :, 1:] / little_u
 
     @cached_property
@@ -105,7 +110,7 @@ class Course:
         """The few bodies that stand in for the band's lower edge in a search: the most responsive ones."""
         if len(self.everyone) <= 2:
             return self.everyone
-        steps = np.array([90, 240, 480]) // self.chart.step_min - 1
+        steps = np.array([90, 240, 480]) // self.imputed.step_min - 1
         return np.union1d([0, 1], 2 + self.responses[2:, steps].argmax(axis=0))
 
 
@@ -115,7 +120,7 @@ class Copies:
     def __init__(self, course: Course, count: int, members: Members, bodies: Bodies | None = None) -> None:
         """`bodies` replaces the course's own, as when other meals are eaten."""
         bodies = bodies or course.bodies
-        self.chart, self.members, self.step = course.chart, members, 0
+        self.imputed, self.members, self.step = course.imputed, members, 0
         self._parameters, self._appearance = bodies.parameters[members], bodies.appearance[members]
         self._states = np.tile(bodies.states[members], (count, 1))
         self._background = bodies.background_u_per_min
@@ -127,12 +132,12 @@ class Copies:
 
     def dose(self, doses: Array) -> None:
         first, stop = self.step, self.step + doses.shape[1]
-        step_min, size = self.chart.step_min, len(self.members)
+        step_min, size = self.imputed.step_min, len(self.members)
         insulin = (doses + self._background[first:stop]).repeat(size, axis=0)
         means, ends = advance(
             self._states, self._parameters, self._appearance, insulin, step_min, first * step_min
         )
-        shown = means if self.chart.simulated else ends
+        shown = means if self.imputed.simulated else ends
         self.glucose[:, :, first + 1 : stop + 1] = shown.reshape(len(doses), size, -1)
         self.ends[:, first + 1 : stop + 1] = ends[::size]
         self.doses[:, first:stop], self.step = doses, stop

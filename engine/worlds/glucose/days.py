@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.cohort import Physiology
 from otherwise.engine.worlds.glucose.edits import delivered
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.sensor import averaged, limits_mgdl, sensor_noise

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.edits import (
     BASAL_BLOCK_MIN,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.kernel import PMOL_PER_U
 
 FINEST_U_PER_MIN = 0.05 / PMOL_PER_U

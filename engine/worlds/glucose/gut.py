@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 
 GUT_PARAMETERS = ("kmax", "kmin", "kabs", "b", "d", "f", "BW")
 EATING_G_PER_MIN = 5.0

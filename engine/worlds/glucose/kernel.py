@@ -7,7 +7,7 @@ one minute. The gut does not depend on insulin, so it is solved apart (`gut.py`)
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 
 # Names and units are those of simglucose's patient table.
 PARAMETERS = (

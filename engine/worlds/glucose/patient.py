@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import daqp
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.settings import deviation
 from otherwise.engine.worlds.protocol import Rollout
 

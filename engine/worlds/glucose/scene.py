@@ -4,14 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from otherwise.engine.episode import MGDL_PER_MMOL, Array
+from otherwise.engine.arrays import Array
+from otherwise.engine.clinic.units import MGDL_PER_MMOL
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Answer, Arm
 from otherwise.engine.rules import Fixed
 from otherwise.engine.worlds.glucose import deliverable, search, view, words
-from otherwise.engine.worlds.glucose.chart import Chart
 from otherwise.engine.worlds.glucose.course import Copies, Course, Trace
 from otherwise.engine.worlds.glucose.edits import FINEST_U_PER_MIN, Edit, delivered
+from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.settings import PAPER_TARGET, Settings, deviation, paper_reward
 from otherwise.engine.worlds.protocol import Outcome, Rollout, Signals
@@ -39,12 +40,12 @@ class GlucoseScene:
 
     def __init__(self, course: Course, steps: int, max_added_u: float) -> None:
         self.course, self.steps, self.max_added_u = course, steps, max_added_u
-        self.chart, self.settings, self.step_min = course.chart, course.settings, course.chart.step_min
+        self.imputed, self.settings, self.step_min = course.imputed, course.settings, course.imputed.step_min
         self.recorded = course.doses[:, None]
         self.weights = 1 / (np.abs(course.doses) + 0.5)
         self.floor = np.minimum(course.glucose, GUARD_FROM_MGDL) - GUARD_SLACK_MGDL
-        self.basal_u_per_h = self.chart.basal_u_per_h[course.start : course.stop]
-        self.bolus_u = self.chart.bolus_u[course.start : course.stop]
+        self.basal_u_per_h = self.imputed.basal_u_per_h[course.start : course.stop]
+        self.bolus_u = self.imputed.bolus_u[course.start : course.stop]
         self.recorded_score = float(self.score(Trace(course.glucose[None, None], course.sensor[None]))[0])
         self.stakes = 3.0 if self.settings.goal == "paper" else 0.5 - 0.4 * self.recorded_score
         self.edits: dict[bytes, tuple[Edit, ...]] = {}  # of the plans that were built from pump edits
@@ -75,12 +76,12 @@ class GlucoseScene:
     @cached_property
     def _observations(self) -> Array:
         """horizon x SIGNALS, as recorded."""
-        chart, rows = self.chart, np.arange(self.course.start, self.course.stop)
+        imputed, rows = self.imputed, np.arange(self.course.start, self.course.stop)
         sensor, last = self.course.sensor[:-1], np.maximum(rows - 1, 0)
-        trend = np.nan_to_num(np.diff(sensor, prepend=chart.sensor[last[0]])) / self.step_min
-        carbs, insulin = chart.carbs_g[last] / self.step_min * (rows > 0), chart.doses[last] * (rows > 0)
-        usual_basal = np.full(len(rows), chart.usual_basal_u_per_h / 60)
-        return np.column_stack([sensor, carbs, trend, insulin, usual_basal, chart.hours[rows]])
+        trend = np.nan_to_num(np.diff(sensor, prepend=imputed.sensor[last[0]])) / self.step_min
+        carbs, insulin = imputed.carbs_g[last] / self.step_min * (rows > 0), imputed.doses[last] * (rows > 0)
+        usual_basal = np.full(len(rows), imputed.usual_basal_u_per_h / 60)
+        return np.column_stack([sensor, carbs, trend, insulin, usual_basal, imputed.hours[rows]])
 
     def score(self, trace: Trace) -> Array:
         if self.settings.goal == "paper":
@@ -96,7 +97,7 @@ class GlucoseScene:
     @property
     def max_basal_u_per_h(self) -> float:
         limit = self.settings.max_basal_u_per_h
-        return 3 * self.chart.usual_basal_u_per_h if limit is None else limit
+        return 3 * self.imputed.usual_basal_u_per_h if limit is None else limit
 
     @cached_property
     def bounds(self) -> tuple[Array, Array]:
@@ -157,7 +158,7 @@ class GlucoseScene:
         course = self.course
         unchanged = np.tile(course.glucose, (len(course.everyone), 1))
         tail = self._tail(course.doses, unchanged, course.sensor)
-        before = recorded_arm(self.chart, course.start, banded=len(course.everyone) > 2)
+        before = recorded_arm(self.imputed, course.start, banded=len(course.everyone) > 2)
         return {name: np.concatenate([before[name][: course.start], tail[name]]) for name in tail}
 
     def answer(self, replayed: Rollout, index: int) -> Answer:
@@ -187,7 +188,7 @@ class GlucoseScene:
             low, high = np.percentile(bodies[2:], BAND_PERCENTILES, axis=0)
             series |= {"glucose_low": np.minimum(low, bodies[0]), "glucose_high": np.maximum(high, bodies[0])}
         rows = np.arange(self.course.start, self.course.stop + 1)
-        gaps = np.isnan(self.chart.glucose[rows]) & (rows < self.chart.episode.steps)
+        gaps = np.isnan(self.imputed.glucose[rows]) & (rows < self.imputed.episode.steps)
         return {"actions": doses} | {name: np.where(gaps, np.nan, row) for name, row in series.items()}
 
 
@@ -215,8 +216,8 @@ class GlucoseRun:
         return Outcome(np.where(np.abs(gain) < 1e-12, 0.0, gain), margin, trace)
 
 
-def recorded_arm(chart: Chart, stop: int, banded: bool) -> Arm:
-    glucose = chart.glucose[: stop + 1]
+def recorded_arm(imputed: Imputed, stop: int, banded: bool) -> Arm:
+    glucose = imputed.glucose[: stop + 1]
     band = {"glucose_low": glucose, "glucose_high": glucose} if banded else {}
-    doses = chart.episode.doses_u_per_min[:stop]
-    return {"actions": doses, "glucose": glucose, "sensor": chart.sensor[: stop + 1], **band}
+    doses = imputed.episode.doses_u_per_min[:stop]
+    return {"actions": doses, "glucose": glucose, "sensor": imputed.sensor[: stop + 1], **band}

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 
 _KNOTS, _KNOT_MIN = 10, 15
 

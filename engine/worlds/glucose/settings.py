@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 
 
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):

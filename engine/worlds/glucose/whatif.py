@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Explanation, unanswered
 from otherwise.engine.question import Question, Window, check_window
 from otherwise.engine.stopwatch import timed
 from otherwise.engine.worlds import Source, open_world
-from otherwise.engine.worlds.glucose.chart import Chart
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.engine.worlds.protocol import Rollout
 
@@ -69,8 +70,8 @@ def replay_changed(
     The window covers all that differs, and `window` too. Where meals differ, both arms also hold `carbs`.
     """
     world = glucose_world(source).under(settings)
-    chart, other = world.chart, Chart(changed)
-    differing = np.flatnonzero((other.doses != chart.doses) | (other.carbs_g != chart.carbs_g)).tolist()
+    imputed, other = world.imputed, Imputed(changed)
+    differing = np.flatnonzero((other.doses != imputed.doses) | (other.carbs_g != imputed.carbs_g)).tolist()
     differing += [window[0], window[1] - 1] if window else []
     window = int(min(differing, default=0)), int(max(differing, default=0)) + 1
     question = Question(window, settings=settings)
@@ -85,7 +86,7 @@ def _replay(
     except Unanswerable as reason:
         return unanswered(world.episode, question, window, world.recorded(window[1]), str(reason))
     scene.max_added_u = np.inf  # the cap is on the engine's answers
-    course, same_meals = scene.course, np.array_equal(carbs_g, world.chart.carbs_g)
+    course, same_meals = scene.course, np.array_equal(carbs_g, world.imputed.carbs_g)
     stretch = slice(course.start, course.stop)
     run = scene.start(1, exact=True, bodies=None if same_meals else course.bodies_eating(carbs_g[stretch]))
     run.advance(actions := doses[None, stretch, None])
@@ -95,7 +96,7 @@ def _replay(
     )
     original, answer = scene.original(), scene.answer(replayed, 0)
     if not same_meals:
-        original = {**original, "carbs": world.chart.carbs_g[: course.stop]}
+        original = {**original, "carbs": world.imputed.carbs_g[: course.stop]}
         answer = replace(answer, tail={**answer.tail, "carbs": carbs_g[stretch]})
     return Explanation(world.episode, question, window, original, answer)
 

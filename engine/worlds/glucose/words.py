@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.edits import Bolus, Edit
 from otherwise.engine.worlds.protocol import Rollout
 
@@ -35,7 +35,7 @@ def sentence(scene: "GlucoseScene", replayed: Rollout, index: int, details: Mapp
 
 def edit(scene: "GlucoseScene", change: Edit) -> str:
     def clock(step: int) -> str:
-        return scene.chart.clock(scene.course.start + step)
+        return scene.imputed.clock(scene.course.start + step)
 
     if isinstance(change, Bolus):
         recorded, when = scene.bolus_u[change.step], clock(change.step)
@@ -67,7 +67,7 @@ def _changes(scene: "GlucoseScene", change_u: Array, most: int = MOST_PHRASES) -
     phrases = []
     for stretch in sorted(filter(len, stretches), key=min):
         total, (first, last) = change_u[stretch].sum(), scene.course.start + stretch[[0, -1]]
-        clock = scene.chart.clock
+        clock = scene.imputed.clock
         when = f"at {clock(first)}" if first == last else f"from {clock(first)} to {clock(last + 1)}"
         if abs(total) >= min(0.005, np.abs(change_u).max()):
             phrases.append(f"{units(abs(total))} {'more' if total > 0 else 'less'} {when}")

@@ -3,3 +3,7 @@
 Start at `world`. A `Launch` and some actions give a `Flight`, by way of a `Lander` in Box2D; `rebuild` finds
 a recording's launch. `window` and `rescue` are the two searches, and `model` is what they search on.
 """
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

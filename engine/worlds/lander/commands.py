@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.physics import throttles
 
 MAIN, SIDE = 0, 1

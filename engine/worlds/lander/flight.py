@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array, LanderEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander import physics
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 
 Ending = Literal["landed", "landed off the pad", "crashed", "flew out of bounds", "unfinished"]
 LAST_REWARDS = {"landed": 100.0, "landed off the pad": 100.0, "crashed": -100.0, "flew out of bounds": -100.0}

@@ -12,7 +12,7 @@ import numpy as np
 from Box2D import b2Body
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.flight import Ending, Flight, ending_of
 from otherwise.engine.worlds.lander.launch import Launch, place
 from otherwise.engine.worlds.lander.physics import FPS, LEG_REST, kicks, to_signals

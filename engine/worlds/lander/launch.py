@@ -8,7 +8,7 @@ import numpy as np
 from Box2D import b2EdgeShape
 from gymnasium.envs.box2d.lunar_lander import LunarLander
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.physics import GROUND_X_M, TIME_LIMIT
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 
 SIGNALS = ("x", "y", "vx", "vy", "angle", "angular_velocity", "left_leg", "right_leg")
 

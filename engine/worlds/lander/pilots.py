@@ -7,7 +7,7 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 from numpy.typing import NDArray
 
 from otherwise.engine.agent import Agent
-from otherwise.engine.episode import LanderEpisode
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.physics import TIME_LIMIT

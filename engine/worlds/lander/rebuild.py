@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from otherwise.engine.episode import Array, LanderEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander import physics
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome, rows_in_air
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from otherwise.engine.episode import Array, LanderEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Arm
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import Flight, gain_split, rows_in_air
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch

@@ -9,9 +9,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import LanderEpisode
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import write_atomically
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.physics import SIGNALS
 
 HEADER = f"seed,gravity,step,{','.join(SIGNALS)},main,side,reward"

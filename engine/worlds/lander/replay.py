@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from otherwise.engine.agent import Agent
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.lander import words
 from otherwise.engine.worlds.lander.flight import Flight

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.flight import Flight
 
 HARDNESS_PRICE = 300.0  # in reward, of each unit of speed over the touchdown speed that is wanted

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.flight import SAME_RETURN, Flight, gain_split
 from otherwise.engine.worlds.lander.physics import throttles
 

@@ -14,13 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from otherwise.engine.episode import Array, Episode, LanderEpisode, Recording
+from otherwise.engine.arrays import Array
+from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Arm, Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.worlds import Source
 from otherwise.engine.worlds.lander import pilots
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch, gusts_from

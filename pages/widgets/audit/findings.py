@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.figures.audit import endings_figure, gains_figure, recurring_figure
-from otherwise.engine.figures.findings import THINGS, by_world, headline, listing, wrecks
+from otherwise.engine.auditing.figures import endings_figure, gains_figure, recurring_figure
+from otherwise.engine.auditing.findings import THINGS, by_world, headline, listing, wrecks
 from otherwise.pages.widgets.frame import chart, say
 
 

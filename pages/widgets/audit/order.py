@@ -67,7 +67,7 @@ def finished_folder() -> Path:
 def _start(source: Path, out: Path, rules: list[str]) -> None:
     request = json.dumps({"paths": [str(source)], "out": str(out), "rules": rules}).encode()
     with working("Starting"):
-        job = start_job("audit", "otherwise.engine.fleet.auditing:audit_job", request)
+        job = start_job("audit", "otherwise.engine.auditing.auditing:audit_job", request)
     st.session_state.update({"audit.job": job, "audit.shown": out})
 
 

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from otherwise.engine.clinic import notes
-from otherwise.engine.clinic.alternatives import ask
-from otherwise.engine.clinic.consensus import figures, spelled
-from otherwise.engine.clinic.sides import has_what_if, insulin_changed_u, sides
-from otherwise.engine.clinic.tables import before_and_after
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.glucose.comparison import comparison_figure
 from otherwise.engine.question import Question
-from otherwise.engine.report.templates import parts
+from otherwise.engine.reports.templates import parts
+from otherwise.engine.worlds.glucose.clinic import notes
+from otherwise.engine.worlds.glucose.clinic.alternatives import ask
+from otherwise.engine.worlds.glucose.clinic.consensus import figures, spelled
+from otherwise.engine.worlds.glucose.clinic.sides import has_what_if, insulin_changed_u, sides
+from otherwise.engine.worlds.glucose.clinic.tables import before_and_after
+from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import Tone, say, working

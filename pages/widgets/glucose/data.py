@@ -3,11 +3,11 @@
 import numpy as np
 import streamlit as st
 
-from otherwise.engine.clinic.consensus import dates
-from otherwise.engine.clinic.tables import restated
 from otherwise.engine.clinic.units import Unit
-from otherwise.engine.clinic.windows import day_span, first_row, is_long
-from otherwise.engine.figures.glucose.days import readings_figure
+from otherwise.engine.worlds.glucose.clinic.consensus import dates
+from otherwise.engine.worlds.glucose.clinic.tables import restated
+from otherwise.engine.worlds.glucose.clinic.windows import day_span, first_row, is_long
+from otherwise.engine.worlds.glucose.figures.days import readings_figure
 from otherwise.engine.worlds.glucose.twin import Twin
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from otherwise.engine.clinic.alternatives import kinds, rule_costs
-from otherwise.engine.clinic.hindsight import hindsight
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.report.templates import parts
+from otherwise.engine.reports.templates import parts
+from otherwise.engine.worlds.glucose.clinic.alternatives import kinds, rule_costs
+from otherwise.engine.worlds.glucose.clinic.hindsight import hindsight
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.glucose.choices import choose, key, settings_choices

@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from otherwise.engine.clinic.scenario import SERIES, UNITS, Change, changed_episode
 from otherwise.engine.errors import InputError
+from otherwise.engine.worlds.glucose.clinic.scenario import SERIES, UNITS, Change, changed_episode
 from otherwise.engine.worlds.glucose.words import duration
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import say
@@ -74,7 +74,7 @@ def _offers(world: GlucoseWorld, changes: Sequence[Change], rows: range, start: 
     for step in rows:
         for kind in ("bolus", "meal"):
             if (amount := round(float(getattr(episode, SERIES[kind])[step]), 2)) > 0:
-                title = f"{kind.title()} at {world.chart.clock(step)}, {amount:g} {UNITS[kind]}"
+                title = f"{kind.title()} at {world.imputed.clock(step)}, {amount:g} {UNITS[kind]}"
                 offers[title] = Change(kind, step, amount, replaces=step)
     offers |= {"A new bolus": Change("bolus", start, 1.0), "A new meal": Change("meal", start, 15.0)}
     if not episode.on_pens:
@@ -96,7 +96,7 @@ def _fields(world: GlucoseWorld, offer: Change, rows: range, fields: str) -> Non
     def field(name: str, width: int) -> dict:
         return {"key": f"{fields}.{name}", "persist_state": "session", "width": width}
 
-    st.selectbox("At", rows, rows.index(offer.step), world.chart.clock, **field("at", 100))
+    st.selectbox("At", rows, rows.index(offer.step), world.imputed.clock, **field("at", 100))
     amount: dict[str, Any] = {"value": offer.amount, "step": AMOUNT_STEPS[offer.kind], "format": "%g"}
     st.number_input(f"Amount ({UNITS[offer.kind]})", **amount, **field("amount", 135))
     if offer.kind == "basal":

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from otherwise.engine.clinic.consensus import figures
-from otherwise.engine.clinic.habits import Habits, Trial, habits
-from otherwise.engine.clinic.notes import CLOSED_LOOP
-from otherwise.engine.clinic.tables import outcome, side_by_side
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.errors import Unanswerable
-from otherwise.engine.figures.glucose.days import profile_figure
-from otherwise.engine.figures.glucose.habit import habit_figure
-from otherwise.engine.report.templates import parts
+from otherwise.engine.reports.templates import parts
+from otherwise.engine.worlds.glucose.clinic.consensus import figures
+from otherwise.engine.worlds.glucose.clinic.habits import Habits, Trial, habits
+from otherwise.engine.worlds.glucose.clinic.notes import CLOSED_LOOP
+from otherwise.engine.worlds.glucose.clinic.tables import outcome, side_by_side
+from otherwise.engine.worlds.glucose.figures.days import profile_figure
+from otherwise.engine.worlds.glucose.figures.habit import habit_figure
 from otherwise.engine.worlds.glucose.words import duration
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.clinic.consensus import dates, dates_read, figures, spelled
-from otherwise.engine.clinic.events import Event, apart, events, judge, pattern, ranked
-from otherwise.engine.clinic.tables import consensus_table
 from otherwise.engine.clinic.units import Unit
-from otherwise.engine.clinic.windows import best_of_day, is_long
-from otherwise.engine.figures.glucose.calendar import calendar_figure
-from otherwise.engine.figures.glucose.days import profile_figure, readings_figure
-from otherwise.engine.report.templates import parts
+from otherwise.engine.reports.templates import parts
+from otherwise.engine.worlds.glucose.clinic.consensus import dates, dates_read, figures, spelled
+from otherwise.engine.worlds.glucose.clinic.events import Event, apart, events, judge, pattern, ranked
+from otherwise.engine.worlds.glucose.clinic.tables import consensus_table
+from otherwise.engine.worlds.glucose.clinic.windows import best_of_day, is_long
+from otherwise.engine.worlds.glucose.figures.calendar import calendar_figure
+from otherwise.engine.worlds.glucose.figures.days import profile_figure, readings_figure
 from otherwise.engine.worlds.glucose.words import duration
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.drawing import draw

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from otherwise.engine.clinic.notes import low_warning
-from otherwise.engine.clinic.scenario import own_what_if
-from otherwise.engine.clinic.sides import first_shown, has_what_if
-from otherwise.engine.clinic.tables import scenarios_table
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.glucose.comparison import comparison_figure
-from otherwise.engine.report.templates import parts
+from otherwise.engine.reports.templates import parts
+from otherwise.engine.worlds.glucose.clinic.notes import low_warning
+from otherwise.engine.worlds.glucose.clinic.scenario import own_what_if
+from otherwise.engine.worlds.glucose.clinic.sides import first_shown, has_what_if
+from otherwise.engine.worlds.glucose.clinic.tables import scenarios_table
+from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working

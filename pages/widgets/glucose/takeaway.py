@@ -6,11 +6,11 @@ from dataclasses import replace
 import streamlit as st
 
 from otherwise.engine import report, verify
-from otherwise.engine.clinic.tables import to_csv
 from otherwise.engine.clinic.units import Unit
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.glucose.clinic.tables import to_csv
 from otherwise.engine.worlds.glucose.virtual import VirtualPatient
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import say

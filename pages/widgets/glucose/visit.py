@@ -9,14 +9,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import streamlit as st
 
-from otherwise.engine.clinic.habits import Trial
-from otherwise.engine.clinic.scenario import Change, saved_changes
 from otherwise.engine.clinic.units import MMOL
-from otherwise.engine.clinic.windows import gains_in, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
-from otherwise.engine.episode import UNIT_FACT, GlucoseEpisode, Receipt, Recording
+from otherwise.engine.episode import UNIT_FACT, Receipt, Recording
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
+from otherwise.engine.worlds.glucose.clinic.habits import Trial
+from otherwise.engine.worlds.glucose.clinic.scenario import Change, saved_changes
+from otherwise.engine.worlds.glucose.clinic.windows import gains_in, is_long, window_at
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.frame import working
 from otherwise.pages.widgets.glucose.choices import (

@@ -3,12 +3,19 @@
 import numpy as np
 import streamlit as st
 
-from otherwise.engine.clinic.consensus import dates, spelled
-from otherwise.engine.clinic.windows import best_of_day, day_span, gains_in, half_hours, is_long, window_at
 from otherwise.engine.counterfactual.survey import best_window
 from otherwise.engine.errors import InputError
-from otherwise.engine.figures.glucose.days import strip_figure
 from otherwise.engine.question import Question, Window
+from otherwise.engine.worlds.glucose.clinic.consensus import dates, spelled
+from otherwise.engine.worlds.glucose.clinic.windows import (
+    best_of_day,
+    day_span,
+    gains_in,
+    half_hours,
+    is_long,
+    window_at,
+)
+from otherwise.engine.worlds.glucose.figures.days import strip_figure
 from otherwise.engine.worlds.glucose.words import duration
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 from otherwise.pages.widgets.drawing import draw

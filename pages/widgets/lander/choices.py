@@ -5,9 +5,10 @@ from typing import Any, Literal
 import streamlit as st
 from pydantic import BaseModel, Field
 
-from otherwise.engine.episode import Episode, LanderEpisode
+from otherwise.engine.episode import Episode
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.player.reel import is_rescue
+from otherwise.engine.worlds.lander.episode import LanderEpisode
+from otherwise.engine.worlds.lander.player.reel import is_rescue
 from otherwise.pages.widgets.talk import Story, Talk
 
 FIND = (0, 0)  # in place of a window: the engine finds one

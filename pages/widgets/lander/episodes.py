@@ -3,8 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.episode import LanderEpisode, Recording
+from otherwise.engine.episode import Recording
 from otherwise.engine.explanation import Explanation
+from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.pages.widgets.lander.choices import choose, chosen, reset_with
 from otherwise.pages.widgets.memory import kept

@@ -4,12 +4,12 @@ import streamlit as st
 
 from otherwise import engine
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.player.gif import gif
-from otherwise.engine.figures.player.reel import Reel
-from otherwise.engine.report.lander import lander_report
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.lander.player.gif import gif
+from otherwise.engine.worlds.lander.player.reel import Reel
 from otherwise.engine.worlds.lander.record import EXACT
 from otherwise.engine.worlds.lander.replay import Replay
+from otherwise.engine.worlds.lander.report import lander_report
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.lander.question import Ask
 

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.lander import gain_split_figure
-from otherwise.engine.figures.player.captions import comparison
+from otherwise.engine.worlds.lander.figures import gain_split_figure
 from otherwise.engine.worlds.lander.flight import gain_split
+from otherwise.engine.worlds.lander.player.captions import comparison
 from otherwise.engine.worlds.lander.replay import Replay
 from otherwise.engine.worlds.lander.words import priced
 from otherwise.pages.widgets.drawing import draw

@@ -9,10 +9,10 @@ import streamlit as st
 from otherwise.engine.agent import Agent
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.counterfactual.survey import survey
-from otherwise.engine.episode import LanderEpisode
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.lander import survey_figure
 from otherwise.engine.question import Window
+from otherwise.engine.worlds.lander.episode import LanderEpisode
+from otherwise.engine.worlds.lander.figures import survey_figure
 from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.engine.worlds.rulebook import Rulebook
 from otherwise.pages.widgets.drawing import draw

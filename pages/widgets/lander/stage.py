@@ -6,11 +6,11 @@ import streamlit as st
 
 from otherwise.engine.agent import Agent
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.figures.player import sources
-from otherwise.engine.figures.player.captions import sentences
-from otherwise.engine.figures.player.reel import Reel, lone_reel, reel
 from otherwise.engine.worlds.lander.lander import Pilot
 from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.player import sources
+from otherwise.engine.worlds.lander.player.captions import sentences
+from otherwise.engine.worlds.lander.player.reel import Reel, lone_reel, reel
 from otherwise.engine.worlds.lander.replay import Replay, replay
 from otherwise.engine.worlds.lander.words import FATES
 from otherwise.pages.widgets.frame import say

@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.episode import Array
-from otherwise.engine.figures.preferences import response_figure, segment_figure, shares_figure
+from otherwise.engine.arrays import Array
 from otherwise.engine.preferences import summary
+from otherwise.engine.preferences.figures import response_figure, segment_figure, shares_figure
 from otherwise.engine.preferences.outcomes import Undetermined, intervene
 from otherwise.engine.preferences.recovery import Preferences
 from otherwise.pages.widgets.frame import chart, say, working

@@ -6,7 +6,7 @@ from itertools import compress
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.files import ASSETS
 from otherwise.engine.preferences.examples import EXAMPLES
 from otherwise.engine.preferences.panel import Panel

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from otherwise.engine.counterfactual.figures import learning_figure
 from otherwise.engine.counterfactual.library import saved_policies
 from otherwise.engine.counterfactual.training_job import HELD_OUT_WINDOWS, KIND, Run, run_of
-from otherwise.engine.figures.training import learning_figure
 from otherwise.engine.jobs import Job, State, jobs
 from otherwise.pages.widgets.frame import chart, say
 from otherwise.pages.widgets.policies import use_policy

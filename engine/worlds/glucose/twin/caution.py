@@ -7,7 +7,7 @@ more glucose a log leaves unexplained, the more the fit is held to the 1800 rule
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.twin.dynamics import course
 from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.prior import Belief

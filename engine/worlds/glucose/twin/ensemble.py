@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import SENSOR_FLOOR_MGDL, Array
+from otherwise.engine.arrays import Array
+from otherwise.engine.worlds.glucose.episode import SENSOR_FLOOR_MGDL
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import follow

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from scipy.linalg import lapack
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.twin.segment import Kind, Segment
 
 Spreads = Mapping[Kind, float]  # standard deviations

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.episode import SENSOR_CEILING_MGDL, SENSOR_FLOOR_MGDL, Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import Unanswerable
+from otherwise.engine.worlds.glucose.episode import SENSOR_CEILING_MGDL, SENSOR_FLOOR_MGDL, GlucoseEpisode
 
 DAY_MIN = 1440
 LEAD_IN_MIN = 360  # before the first row, so that the fit can find what was already on board

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.gut import EATING_G_PER_MIN
 
 ABSORBED_MG_PER_G = 900.0

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from otherwise.engine.episode import Array, GlucoseEpisode
+from otherwise.engine.arrays import Array
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.words import duration
 
 LONGEST_GAP_MIN = 30

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.twin.traits import TRAITS, as_traits
 

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.workers import in_threads
 from otherwise.engine.worlds.glucose.twin import caution
 from otherwise.engine.worlds.glucose.twin.events import EventFit, Spreads

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.kernel import PARAMETERS, PMOL_PER_U
 
 # Columns of simglucose's patient table. A vector of traits holds their logarithms, or for the two shares

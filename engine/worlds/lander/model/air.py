@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.physics import FPS, HALF_HEIGHT_M, HALF_WIDTH_M, REST_HEIGHT_M, kicks

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.commands import MAIN, SIDE, admitted
 from otherwise.engine.worlds.lander.physics import LEAST_MAIN, LEAST_SIDE
 

@@ -7,7 +7,7 @@ import math
 
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.model.air import CENTRE_M, FOOT_M, INERTIA, MASS_KG, State, ground_at
 from otherwise.engine.worlds.lander.physics import FPS, HALF_HEIGHT_M, HALF_WIDTH_M, REST_HEIGHT_M
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.commands import MAIN, SIDE, admitted
 from otherwise.engine.worlds.lander.model.air import moved, near_ground, state_at
 from otherwise.engine.worlds.lander.model.course import Course

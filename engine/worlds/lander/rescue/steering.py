@@ -4,7 +4,7 @@ import math
 
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.physics import LEAST_MAIN, LEAST_SIDE
 
 # A pilot is a row of traits, each from 0 to 1.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.model.air import air_of
 from otherwise.engine.worlds.lander.model.course import Course, course_of
 from otherwise.engine.worlds.lander.physics import PAD_REACH

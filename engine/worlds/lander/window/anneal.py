@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.commands import MAIN, SIDE
 from otherwise.engine.worlds.lander.model.air import blocked, moved, state_at
 from otherwise.engine.worlds.lander.model.course import Course

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.model.air import Air, moved, state_at
 from otherwise.engine.worlds.lander.physics import (
     HALF_HEIGHT_M,

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.lander import Lander

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Answer, Arm
 from otherwise.engine.rules import Fixed
 from otherwise.engine.worlds.lander import commands, words

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from otherwise.engine.episode import Array
+from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.lander.model.air import air_of
 from otherwise.engine.worlds.lander.model.course import course_of
 from otherwise.engine.worlds.lander.window.anneal import Goal, anneal

@@ -1,0 +1,95 @@
+"""The pieces of an audit: a flight or a patient-day each, and the row that explaining one gives."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from otherwise.engine.auditing.endings import endings
+from otherwise.engine.changes import describe_change
+from otherwise.engine.counterfactual.explaining import explain
+from otherwise.engine.episode import Episode
+from otherwise.engine.errors import InputError
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.question import Window
+from otherwise.engine.readers import load
+from otherwise.engine.workers import keep_to_one_core
+from otherwise.engine.worlds import open_world
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.lander.world import LanderWorld
+from otherwise.engine.worlds.protocol import World
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    files: tuple[Path, ...]
+    number: int  # of the episode in its recording
+    day: int | None
+    span: Window | None  # where the window is sought
+    episode: Episode
+    fingerprint: str  # of the files' names and contents, and the question
+    rules: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        return f"{self.fingerprint}/{self.number}/{self.day}"
+
+    def row(self, **results: Any) -> Row:
+        place = {"world": self.episode.world, "episode": self.number, "day": self.day}
+        return file_row(self.files, rules=list(self.rules), **place, **results)
+
+
+def file_row(files: Sequence[Path], **results: Any) -> Row:
+    known = {"file": str(files[0]), "files": [str(path.resolve()) for path in files]}
+    verdicts = dict.fromkeys(("examined", "found", "better"), False)
+    return known | verdicts | {"gain": None, "distance": None, "error": None} | results
+
+
+def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None) -> Iterator[Case]:
+    recording = load(*files, day_first=day_first)
+    digest = hashlib.sha256(repr((files, rules, day_first)).encode())
+    for path in files:
+        with path.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    for number, episode in enumerate(recording.episodes):
+        spans: Iterable[tuple[int | None, Window | None]]
+        spans = enumerate(episode.days) if isinstance(episode, GlucoseEpisode) else [(None, None)]
+        for day, span in spans:
+            yield Case(files, number, day, span, episode, digest.hexdigest()[:32], rules)
+
+
+# A worker's last world: a recording's days come in a run, and share one fitted twin.
+_opened: dict[tuple[str, int], World] = {}
+
+
+def examine(case: Case) -> Row:
+    keep_to_one_core()
+    try:
+        key = case.fingerprint, case.number
+        if key not in _opened:
+            _opened.clear()
+            _opened[key] = open_world(case.episode)
+        world = _opened[key]
+        explanation = explain(world, rules=case.rules, within=case.span)
+    except InputError as error:
+        return case.row(error=str(error))
+    return case.row(
+        examined=explanation.strip is not None,  # data that can carry no what-if comes back without one
+        found=explanation.found,
+        gain=explanation.gain,
+        distance=explanation.distance,
+        window_start=explanation.window[0],
+        window_stop=explanation.window[1],
+        summary=explanation.summary,
+        **describe_change(explanation),
+        **(endings(explanation, world) if isinstance(world, LanderWorld) else {"better": explanation.found}),
+    )
+
+
+def explain_row(row: Row) -> Explanation:
+    """The explanation behind a row of an audit's table, from its files."""
+    episode = load(*row["files"], day_first=row["day_first"]).episode(row["episode"])
+    return explain(episode, (row["window_start"], row["window_stop"]), row["rules"])

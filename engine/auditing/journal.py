@@ -1,0 +1,91 @@
+"""An audit's folder: the journal that lets it resume, and the table of results."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from otherwise.engine.auditing.cases import Row
+from otherwise.engine.errors import InputError
+from otherwise.engine.files import write_atomically
+
+TABLE, OVERVIEW, JOURNAL = "results.parquet", "overview.html", "journal.sqlite"
+OWN_FILES = (TABLE, OVERVIEW, JOURNAL, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
+SCHEMA = pa.schema(
+    {
+        "file": pa.string(),
+        "world": pa.string(),
+        "episode": pa.int64(),
+        "day": pa.int64(),
+        "examined": pa.bool_(),
+        "found": pa.bool_(),
+        "better": pa.bool_(),
+        "gain": pa.float64(),
+        "distance": pa.float64(),
+        "error": pa.string(),
+        "better_with": pa.string(),
+        "ending_before": pa.string(),
+        "ending_after": pa.string(),
+        "ending_autopilot": pa.string(),
+        "return_before": pa.float64(),
+        "return_after": pa.float64(),
+        "return_autopilot": pa.float64(),
+        "return_autopilot_alone": pa.float64(),
+        "summary": pa.string(),
+        "change": pa.string(),
+        "situation": pa.string(),
+        "time": pa.string(),
+        "window_start": pa.int64(),
+        "window_stop": pa.int64(),
+        "files": pa.list_(pa.string()),
+        "rules": pa.list_(pa.string()),
+        "day_first": pa.bool_(),
+    }
+)
+
+
+class Journal:
+    """Each finished row, committed as it comes, so that a kill loses only what was being worked on."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._database = sqlite3.connect(folder / JOURNAL, isolation_level=None)
+            self._database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, row TEXT NOT NULL)"
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(
+                f"{folder}: cannot hold the audit's journal ({error}); choose another folder."
+            ) from None
+
+    def get(self, key: str) -> Row | None:
+        found = self._database.execute("SELECT row FROM rows WHERE key = ?", [key]).fetchone()
+        return json.loads(found[0]) if found else None
+
+    def put(self, key: str, row: Row) -> None:
+        self._database.execute("INSERT OR REPLACE INTO rows VALUES (?, ?)", [key, json.dumps(row)])
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def write_table(folder: Path, rows: Iterator[Row]) -> pa.Table:
+    batches = iter(lambda: list(islice(rows, 500)), [])
+    table = pa.Table.from_batches((pa.RecordBatch.from_pylist(batch, SCHEMA) for batch in batches), SCHEMA)
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink)
+    write_atomically(folder / TABLE, sink.getvalue().to_pybytes())
+    return table
+
+
+def read_table(folder: Path) -> pa.Table:
+    try:
+        return pq.read_table(folder / TABLE, columns=SCHEMA.names).cast(SCHEMA)
+    except (OSError, pa.ArrowException):
+        raise InputError(f"{folder}: holds no finished audit.") from None

@@ -1,0 +1,165 @@
+"""Joins the logs of one person's files into an episode and its receipt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from otherwise.engine.arrays import Array
+from otherwise.engine.episode import UNIT_FACT, Receipt, Recording
+from otherwise.engine.errors import InputError
+from otherwise.engine.readers import limits
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.readers import grid, receipt
+from otherwise.engine.worlds.glucose.readers.basal import Basal, delivered
+from otherwise.engine.worlds.glucose.readers.clock import HOUR, time_line
+from otherwise.engine.worlds.glucose.readers.log import HIGH_MGDL, LOW_MGDL, Kind, Log
+from otherwise.engine.worlds.glucose.readers.schedule import DAY, Profile, in_force, periods
+from otherwise.engine.worlds.glucose.readers.screening import DAMAGED_SHARE, screen
+
+PUMP = (Kind.RATE, Kind.TEMP, Kind.TEMP_FACTOR, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
+NIGHT = 12 * HOUR  # a log may be silent for this long before its first entry and after its last
+ALWAYS, NEVER = (-np.inf, np.inf), (np.inf, -np.inf)
+
+
+def assemble(logs: Sequence[Log], name: str) -> Recording:
+    logs = _trusted(logs)
+    timeline = in_force(
+        [profile for log in logs for profile in log.profiles], [item for log in logs for item in log.switches]
+    )
+    entries = _joined(logs, name)
+    moments, clock = time_line(entries, timeline)
+    entries, screened_out = screen(entries.assign(moment=moments))
+    numeric = entries[["moment", "value", "minutes"]]
+    of = {kind: numeric[entries["kind"].to_numpy() == kind] for kind in Kind}
+    readings = of[Kind.GLUCOSE].dropna(subset="value")
+    if readings.empty:
+        raise InputError(f"{name}: no glucose reading is in the range that a sensor can give.")
+    step_min, edges = _edges(logs, of[Kind.GLUCOSE], readings)
+
+    first, last = readings["moment"].iloc[[0, -1]]
+    pump = entries[entries["kind"].isin(PUMP)]
+    treatments = entries[entries["kind"].isin([*PUMP, Kind.BOLUS, Kind.CARBS])]
+    logged = _logged_span(treatments["moment"].to_numpy(), edges) if timeline else None
+    basal = delivered(entries, timeline, logged or (first, first), clock)
+    on_pens = not basal.known_hours and pump.empty and of[Kind.LONG_ACTING]["value"].any()
+    pulses = grid.amounts(of[Kind.BASAL_PULSE], edges, ALWAYS) * 60 / step_min
+    # A pump's own records show when the log starts and stops; a pen's do not.
+    bounds = logged or (_pump_span(treatments, basal) if len(pump) else ALWAYS)
+    margin = DAY if len(pump) else NIGHT
+    episode = GlucoseEpisode(
+        name=name,
+        step_min=step_min,
+        times=clock.show(edges[:-1]),
+        sensor_mgdl=grid.readings(readings, edges),
+        basal_u_per_h=np.zeros(len(pulses)) if on_pens else basal.mean_u_per_h(edges) + pulses,
+        bolus_u=grid.amounts(of[Kind.BOLUS], edges, _span(of[Kind.BOLUS], margin, bounds)),
+        carbs_g=grid.amounts(of[Kind.CARBS], edges, _span(of[Kind.CARBS], margin, bounds)),
+        long_acting_u=_long_acting(of[Kind.LONG_ACTING], edges, on_pens),
+        weight_kg=next((log.weight_kg for log in logs if log.weight_kg), None),
+        pump_sensitivity_mgdl_per_u=_sensitivity(of[Kind.SENSITIVITY], timeline, first, last),
+        closed_loop=basal.automatic or any(log.closed_loop for log in logs),
+    )
+    totals = {
+        "glucose_readings": len(readings),
+        "mean_glucose_mgdl": float(readings["value"].mean()),
+        "bolus_u": _total(of[Kind.BOLUS]),
+        "basal_u": _basal_total(entries, basal, (first, last), logged),
+        "carbs_g": _total(of[Kind.CARBS]),
+    }
+    about = {UNIT_FACT: " and ".join(sorted(set().union(*(log.units for log in logs))))}
+    if off_scale := sum(log.off_scale for log in logs):
+        about["Low or High"] = f"{off_scale:,} readings, taken as {LOW_MGDL:g} mg/dL or {HIGH_MGDL:g} mg/dL"
+    facts = receipt.facts(episode) | about | {"Clock": clock.description}
+    left_out = receipt.runs(pd.concat([*(rows for log in logs for rows in log.left_out), screened_out]))
+    formats = " + ".join(dict.fromkeys(log.format for log in logs))
+    return Recording((episode,), Receipt(formats, totals, facts, left_out))
+
+
+def _trusted(logs: Sequence[Log]) -> list[Log]:
+    """Of an export with one mislabelled table, only the sensor's readings can be relied on."""
+    doubtful = {log.format for log in logs if log.mislabelled}
+    return [log.only_glucose() if log.format in doubtful else log for log in logs]
+
+
+def _joined(logs: Sequence[Log], name: str) -> pd.DataFrame:
+    parts = [part for log in logs for part in log.entries]
+    readings = [part for part in parts if part["kind"].iloc[0] == Kind.GLUCOSE and part["value"].count()]
+    if not readings:
+        raise InputError(f"{name}: holds no sensor glucose. Add the file with the sensor's readings.")
+    entries = pd.concat(parts, ignore_index=True)
+    at = entries["at"][entries["kind"] == Kind.GLUCOSE]
+    if (at.max() - at.min()).days > limits.DAYS:
+        stray = entries.loc[(at - at.median()).abs().idxmax()]
+        raise InputError(
+            f"{stray['where']} {stray['line']}: with {stray['at']:%Y-%m-%d}, the readings span more than "
+            f"{limits.DAYS:,} days. Is that date right?"
+        )
+    return entries
+
+
+def _edges(logs: Sequence[Log], rows: pd.DataFrame, readings: pd.DataFrame) -> tuple[int, Array]:
+    """Tables that already are a grid keep their rows, with or without a reading."""
+    steps = {
+        log.step_min for log in logs if any(part["kind"].iloc[0] == Kind.GLUCOSE for part in log.entries)
+    }
+    own_step = steps.pop() if len(steps) == 1 else None
+    moments = (rows if own_step else readings)["moment"].to_numpy()
+    step_min = own_step or grid.sensor_step_min(moments)
+    count = round((moments[-1] - moments[0]) / 60 / step_min) + 1
+    return step_min, moments[0] + np.arange(count + 1) * 60.0 * step_min
+
+
+def _logged_span(moments: Array, edges: Array) -> tuple[float, float]:
+    """The part of the grid that the treatments cover: they may be as silent at their ends as in between."""
+    if not len(moments):
+        return edges[0], edges[0]
+    silence = np.clip(np.diff(moments).max(initial=0), HOUR, DAY) if len(moments) > 2 else NIGHT
+    start = edges[0] if moments[0] - silence <= edges[0] else moments[0]
+    end = edges[-1] if moments[-1] + silence >= edges[-1] else moments[-1]
+    return tuple(np.clip([start, end], edges[0], edges[-1]))
+
+
+def _pump_span(treatments: pd.DataFrame, basal: Basal) -> tuple[float, float]:
+    known = basal.edges[1:][~np.isnan(basal.u_per_h)]
+    return treatments["moment"].min(), known.max(initial=treatments["moment"].max())
+
+
+def _span(entries: pd.DataFrame, margin: float, bounds: tuple[float, float]) -> tuple[float, float]:
+    """Where the absence of an entry means that nothing was given or eaten."""
+    if not entries["value"].count():
+        return NEVER
+    return max(entries["moment"].min() - margin, bounds[0]), min(entries["moment"].max() + margin, bounds[1])
+
+
+def _long_acting(doses: pd.DataFrame, edges: Array, on_pens: bool) -> Array | None:
+    if doses.empty:
+        return None
+    return grid.amounts(doses, edges, _span(doses, DAY if on_pens else np.inf, ALWAYS))
+
+
+def _sensitivity(
+    entries: pd.DataFrame, timeline: Sequence[Profile], first: float, last: float
+) -> float | None:
+    if entries["value"].count():
+        return float(entries["value"].median())
+    known = [part for part in periods(timeline, first, last + 1) if part[0].sensitivity_mgdl_per_u > 0]
+    return max(known, key=lambda part: part[2] - part[1])[0].sensitivity_mgdl_per_u if known else None
+
+
+def _total(entries: pd.DataFrame) -> float | None:
+    return float(entries["value"].sum()) if entries["value"].count() else None
+
+
+def _basal_total(
+    entries: pd.DataFrame, basal: Basal, span: tuple[float, float], logged: tuple[float, float] | None
+) -> float | None:
+    """None for a damaged column, for mere fragments, and for a schedule without its temps."""
+    if entries["impossible"][entries["kind"].isin(PUMP)].mean() > DAMAGED_SHARE:
+        return None
+    if logged and (logged[0] > span[0] or logged[1] < span[1]):
+        return None
+    doses = _total(entries[entries["kind"].isin([Kind.LONG_ACTING, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY])])
+    if basal.known_hours < 5 / 60:
+        return doses
+    return float(basal.units(np.array(span) if logged else basal.edges[[0, -1]])[0]) + (doses or 0)

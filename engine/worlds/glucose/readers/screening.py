@@ -1,0 +1,71 @@
+"""Takes repeats out of the entries, and makes unknown what no device can have produced."""
+
+import numpy as np
+import pandas as pd
+
+from otherwise.engine.errors import InputError
+from otherwise.engine.worlds.glucose.readers.log import Kind
+
+POSSIBLE = {
+    Kind.GLUCOSE: (10, 1000, "mg/dL"),
+    Kind.BOLUS: (0, 100, "U"),
+    Kind.CARBS: (0, 1000, "g"),
+    Kind.LONG_ACTING: (0, 300, "U"),
+    Kind.RATE: (0, 35, "U/h"),
+    Kind.TEMP: (0, 35, "U/h"),
+    Kind.TEMP_FACTOR: (0, 10, "times the basal rate"),
+    Kind.BASAL_PULSE: (0, 10, "U"),
+    Kind.BASAL_OF_DAY: (0, 840, "U"),
+    Kind.SENSITIVITY: (1, 1000, "mg/dL a unit"),
+}
+LONGEST_MINUTES = 7 * 1440
+AMOUNTS = (Kind.BOLUS, Kind.CARBS, Kind.LONG_ACTING, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
+SAME_SENSOR_MGDL = 20
+DAMAGED_SHARE = 0.01  # of a column's values that are impossible
+
+
+def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The entries that count, in order, with `impossible` marked; and the rows left out, with reasons."""
+    entries = entries.sort_values("moment", kind="stable", ignore_index=True)
+    kind, value = entries["kind"], entries["value"]
+    reason = np.full(len(entries), "", object)
+    kinds, values = kind.to_numpy(), value.to_numpy()
+    for which, (least, most, unit) in POSSIBLE.items():
+        outside = (kinds == which) & ((values < least) | (values > most))
+        reason[outside] = f"outside {least} to {most:,} {unit}, which no device can produce; taken as unknown"
+    rate = kinds == Kind.RATE
+    if np.count_nonzero(reason[rate] != "") > DAMAGED_SHARE * rate.sum():
+        # Where many rates are a thousand times too large, the smallest of those pass for possible ones.
+        passed = rate & (reason == "")
+        reason[passed & (values > 5 * value[passed & (values > 0)].median())] = (
+            "far above the usual rate, in a damaged column; taken as unknown"
+        )
+    endless = (entries["minutes"] < 0) | (entries["minutes"] > LONGEST_MINUTES)
+    reason[endless] = "a duration that is negative or over a week; taken as unknown"
+    impossible = reason != ""
+    entries = entries.assign(value=value.mask(impossible), minutes=entries["minutes"].mask(endless, 0))
+    reading = (kind == Kind.GLUCOSE) & entries["value"].notna()
+    _refuse_two_people(entries[reading])
+
+    amount, blank = kind.isin(AMOUNTS), value.isna()
+    repeat = entries.duplicated(["kind", "moment", "value", "minutes", "tag"])
+    repeat |= entries[reading].duplicated("moment").reindex(entries.index, fill_value=False)
+    # A meal may have a row of its own beside a reading's: its empty cells say nothing.
+    repeat |= (amount | rate) & blank & (~blank).groupby([kind, entries["moment"]]).transform("any")
+    reason[amount & blank & ~repeat] = "no amount that can be used; taken as unknown"
+    something = value.notna() & ~(amount & (value == 0)) & (kind != Kind.SENSITIVITY)
+    reason[repeat & something & ~impossible] = "repeats another row's time"
+    left_out = entries[["where", "line"]].assign(reason=reason)[reason != ""]
+    return entries.assign(impossible=impossible)[~repeat], left_out
+
+
+def _refuse_two_people(readings: pd.DataFrame) -> None:
+    """Overlapping exports of one person agree. Two people's files must not be woven into one trace."""
+    where = readings["where"].to_numpy()
+    crossing = np.flatnonzero((where[1:] != where[:-1]) & (np.diff(readings["moment"]) <= 300))
+    if len(crossing) > 24 and np.median(np.abs(np.diff(readings["value"]))[crossing]) > SAME_SENSOR_MGDL:
+        one, other = (where[crossing[0] + side].rpartition(", ")[0] for side in (0, 1))
+        raise InputError(
+            f"{one} and {other} give different glucose for the same times, so they are not one person's "
+            "recording. Load them apart."
+        )

@@ -1,0 +1,1 @@
+"""The printed report of a glucose explanation, and the parts of it that the page shows too."""

@@ -1,0 +1,202 @@
+import json
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
+from socket import socket
+from subprocess import PIPE
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from benchmarks.browser import COMMAND
+from otherwise.engine import InputError, audit, explain, load, open_world, override
+from otherwise.engine.auditing.cases import cases_in, examine, explain_row
+from otherwise.engine.auditing.endings import endings
+from otherwise.engine.auditing.figures import overview_html
+from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.lander.pilots import autopilot
+from otherwise.engine.worlds.lander.replay import replay
+
+SAMPLES = ASSETS / "samples"
+LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+@pytest.fixture(scope="module")
+def rows(fleet, tmp_path_factory):
+    return audit(fleet, out=tmp_path_factory.mktemp("out"), workers=1).to_pylist()
+
+
+def journalled(out):
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"file:{out}/journal.sqlite?mode=ro", uri=True)) as journal,
+    ):
+        return journal.execute("SELECT count(*) FROM rows").fetchone()[0]
+    return 0
+
+
+def half_way(fleet, out, *options):
+    """A running audit that has finished two more episodes."""
+    wanted = journalled(out) + 2
+    process = psutil.Popen([COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=PIPE)
+    while journalled(out) < wanted:
+        assert process.poll() is None
+        time.sleep(0.02)
+    return process
+
+
+def named(process, word):
+    found = []
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            found += [child] * (word in " ".join(child.cmdline()))
+    return found
+
+
+def test_each_episode_gets_a_row_and_a_bad_file_its_reason(rows):
+    bad, good = ([row for row in rows if bool(row["error"]) is failed] for failed in (True, False))
+    assert len(good) == 13 and all(row["found"] and row["gain"] > 0 for row in good)
+    assert len(bad) == 1 and "![x](notes).csv" in bad[0]["error"] and not bad[0]["found"]
+
+
+def test_a_flight_is_better_only_as_a_whole(rows):
+    (row,) = (row for row in rows if row["world"] == "lander")
+    for arm, pilot in (("after", None), ("autopilot", autopilot)):
+        flight = replay(explain_row(row), resume=pilot).counterfactual
+        assert (row[f"ending_{arm}"], row[f"return_{arm}"]) == (
+            flight.ending,
+            pytest.approx(flight.rewards.sum()),
+        )
+    assert row["ending_before"] == "landed" and row["ending_after"] in ("crashed", "flew out of bounds")
+    assert row["return_autopilot"] < row["return_before"] and row["found"] and not row["better"]
+    overview = overview_html(pd.DataFrame(rows))
+    assert (
+        "0 of 1 flights could have gone better." in overview and "1 of 1 landings end in a wreck" in overview
+    )
+    assert f"<td>{row['ending_after']} (" in overview
+
+
+def test_the_autopilots_own_gain_is_not_put_down_to_a_change():
+    world = open_world(load(SAMPLES / "lander" / "wasteful-hover.csv"))
+    trifle = endings(override(world, (30, 40), side=1), world)
+    assert trifle["return_before"] < trifle["return_autopilot"] < trifle["return_autopilot_alone"]
+    assert not trifle["better"]
+    assert endings(explain(world, (150, 190)), world)["better_with"] == "autopilot"
+
+
+def test_a_day_without_insulin_is_not_counted_as_examined(rows, tmp_path):
+    times = pd.date_range("2026-01-01", periods=288, freq="5min")
+    pd.DataFrame({"time": times, "glucose_mgdl": 150 + np.arange(288) % 9}).to_csv(
+        tmp_path / "cgm.csv", index=False
+    )
+    (row,) = map(examine, cases_in((tmp_path / "cgm.csv",), (), None))
+    assert not (row["examined"] or row["found"] or row["better"] or row["error"])
+    overview = overview_html(pd.DataFrame([*rows, row]))
+    assert "12 of 12 days could have gone better; 1 more could not be examined." in overview
+    assert overview.count("<td>not examined</td>") == 1
+
+
+def test_a_row_opens_the_answer_that_it_stands_for(rows):
+    for row in {row["world"]: row for row in rows if row["found"]}.values():
+        explanation = explain_row(row)
+        assert (explanation.gain, explanation.summary) == (row["gain"], row["summary"])
+
+
+@pytest.mark.parametrize(
+    ("steps", "days"), [(100, [(0, 100)]), (959, [(0, 959)]), (961, [(0, 480), (480, 961)])]
+)
+def test_a_shorter_remainder_joins_the_last_day(steps, days):
+    episode = load(SAMPLES / "glucose" / "child.csv").episode()
+    assert replace(episode, times=np.resize(episode.times, steps)).days == days
+
+
+def test_a_killed_audit_resumes_and_outlives_a_killed_worker_without_repeating_or_losing_work(
+    fleet, rows, tmp_path
+):
+    process = half_way(fleet, tmp_path, "--workers", "2")
+    workers = named(process, "spawn_main")
+    process.kill()
+    process.wait()
+    psutil.wait_procs(workers, timeout=10)
+    assert workers and all(not w.is_running() or w.status() == psutil.STATUS_ZOMBIE for w in workers)
+
+    done = journalled(tmp_path)
+    process = half_way(fleet, tmp_path, "--workers", "2")
+    named(process, "spawn_main")[0].kill()
+    assert journalled(tmp_path) < 13
+    result = json.loads(process.communicate()[0])
+    assert done > 0 and (result["resumed"], result["explained"]) == (done, 13 - done)
+    assert result["results"] == rows
+    assert len(pd.read_parquet(tmp_path / "results.parquet")) == 14
+    assert "recurring changes" in (tmp_path / "overview.html").read_text()
+
+
+def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(fleet, rows, tmp_path):
+    process = half_way(fleet, tmp_path, "--ray", "local", "--workers", "2")
+    links = [link for child in process.children(recursive=True) for link in child.net_connections()]
+    assert named(process, "raylet") and not named(process, "dashboard.py")
+    while not (busy := named(process, "ray::examine")):
+        assert process.poll() is None
+    busy[0].kill()
+    assert journalled(tmp_path) < 13
+    assert json.loads(process.communicate()[0])["results"] == rows
+    assert {link.laddr.ip for link in links} <= LOOPBACK and links
+
+
+@pytest.fixture
+def cluster():
+    """The address of a Ray on loopback. Stock `ray start` would ask cloud metadata services where it is."""
+    program = """
+import sys
+from otherwise.engine.auditing.crews import ray_crew
+with ray_crew("local", 1):
+    print(sys.modules["ray"].get_runtime_context().gcs_address, flush=True)
+    sys.stdin.read()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, text=True) as head:
+        yield head.stdout.readline().strip()
+
+
+def test_a_cluster_gives_the_same_answers_and_is_said_to_get_the_data(cluster, rows, tmp_path):
+    wanted = list({row["world"]: row for row in rows if row["found"]}.values())
+    arguments = [*(row["file"] for row in wanted), "--out", tmp_path, "--ray", cluster, "--json"]
+    process, peers = psutil.Popen([COMMAND, "audit", *arguments], stdout=PIPE, stderr=PIPE, text=True), set()
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peers |= {link.raddr for link in process.net_connections() if link.raddr}
+        time.sleep(0.1)
+    printed, told = process.communicate()
+    assert f"The data leaves this computer: episodes go to the Ray cluster at {cluster}." in told
+    assert sorted(json.loads(printed)["results"], key=wanted.index) == wanted
+    assert int(cluster.rpartition(":")[2]) in {peer.port for peer in peers}
+    assert {peer.ip for peer in peers} <= LOOPBACK
+
+
+def test_an_address_where_no_cluster_answers_is_refused(fleet, tmp_path):
+    with socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{unheard.getsockname()[1]}", "127.0.0.1"):
+            with pytest.raises(InputError, match="no Ray cluster answers there"):
+                audit(fleet, out=tmp_path, ray=address)
+
+
+def test_a_changed_file_or_rule_is_explained_again(tmp_path):
+    path, tallies = tmp_path / "day.csv", []
+
+    def run(sample, **options):
+        path.write_bytes((SAMPLES / "glucose" / sample).read_bytes())
+        assert audit(tmp_path, out=tmp_path, workers=1, progress=tallies.append, **options).num_rows == 1
+        return tallies[-1].explained
+
+    assert [run("child.csv"), run("child.csv"), run("night-low.csv")] == [1, 0, 1]
+    assert run("child.csv", rules=["glucose < 90 -> 0"]) == 1
+
+
+def test_a_missing_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no such file or folder"):
+        audit(tmp_path / "absent", out=tmp_path)
