@@ -95,7 +95,7 @@ def sample(devices: Path, name: str) -> GlucoseEpisode:
 def weeks(episode: GlucoseEpisode) -> Iterator[GlucoseEpisode]:
     """From the first row with glucose and insulin on, those in which both are known for a day or more."""
     known, day = np.isfinite(episode.sensor_mgdl + episode.doses_u_per_min), 1440 // episode.step_min
-    series = {name: value for name, value in vars(episode).items() if isinstance(value, np.ndarray)}
+    series = {name: value for name, value in vars(replace(episode)).items() if isinstance(value, np.ndarray)}
     for start in range(int(known.argmax()), episode.steps, 7 * day):
         rows = slice(start, start + 7 * day)
         if known[rows].sum() >= day:

@@ -1,7 +1,7 @@
 """A recording: its episodes, and the receipt of how they were read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -73,3 +73,26 @@ class Recording:
                 f"the episodes are numbered 0 to {len(self.episodes) - 1}."
             )
         return self.episodes[number]
+
+
+def summed(recordings: Sequence[Recording]) -> Recording:
+    """Recordings that are whole in themselves, as the episodes of one."""
+    first, receipts = recordings[0], [recording.receipt for recording in recordings]
+    if len(recordings) == 1:
+        return first
+    totals = {}
+    for name in first.receipt.totals:
+        held = [total for receipt in receipts if (total := receipt.totals[name]) is not None]
+        totals[name] = sum(held) if held else None
+    shared = {
+        label: text
+        for label, text in first.receipt.facts.items()
+        if all(r.facts.get(label) == text for r in receipts) and not label.startswith("Episodes")
+    }
+    receipt = Receipt(
+        " + ".join(dict.fromkeys(receipt.format for receipt in receipts)),
+        totals,
+        shared,
+        tuple(row for receipt in receipts for row in receipt.left_out),
+    )
+    return Recording(tuple(episode for recording in recordings for episode in recording.episodes), receipt)

@@ -1,6 +1,7 @@
 """The pieces of an audit: a flight or a patient-day each, and the row that explaining one gives."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from otherwise.engine.auditing.endings import endings
 from otherwise.engine.changes import describe_change
 from otherwise.engine.counterfactual.explaining import explain
 from otherwise.engine.episode import Episode
-from otherwise.engine.errors import InputError
+from otherwise.engine.errors import InputError, printable
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.readers import load
@@ -43,7 +44,7 @@ class Case:
 
 
 def file_row(files: Sequence[Path], **results: Any) -> Row:
-    known = {"file": str(files[0]), "files": [str(path.resolve()) for path in files]}
+    known = {"file": printable(files[0]), "files": [printable(os.path.realpath(path)) for path in files]}
     verdicts = dict.fromkeys(("examined", "found", "better"), False)
     return known | verdicts | {"gain": None, "distance": None, "error": None} | results
 

@@ -18,6 +18,11 @@ class Columns:
     long_acting_u: str | None = None
     carbs_g: str | None = None
 
+    def __post_init__(self) -> None:
+        titles = [self.time, *(title for title in vars(self).values() if title is not None)]
+        if not all(isinstance(title, str) for title in titles):
+            raise InputError("Columns: give each column by its name in the header, and at least `time`.")
+
 
 class UnknownTable(InputError):
     """A table in no known format. Ask, and pass the answer to `load` as `columns={name: Columns(...)}`."""

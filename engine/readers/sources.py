@@ -3,20 +3,23 @@
 import gzip
 import io
 import lzma
+import os
+import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path, PurePath
 from tokenize import TokenError
-from typing import IO
+from typing import IO, Any
 
 import webencodings
 
-from otherwise.engine.errors import InputError
+from otherwise.engine.errors import InputError, printable
 from otherwise.engine.readers import limits
 
 ZIP, LISTED, GZIP = b"PK\x03\x04", b"PK\x01\x02", b"\x1f\x8b"
@@ -25,7 +28,10 @@ DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, TokenError),
     *(EOFError, MemoryError, OSError, RuntimeError, ValueError),
 )
-MOST_LISTED = 10 * limits.FILES  # an archive also lists folders and hidden files
+MOST_LISTED = 3 * limits.EPISODES + limits.FILES  # an archive also lists folders
+EPISODE_FILE = (
+    r"(.*[/\\])?\d+[/\\](part-\d+\.\w+|metadata\.json)"  # Minari's Arrow storage has two an episode
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,12 @@ class File:
 
     name: str
     content: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str | PathLike) or not isinstance(self.content, bytes | bytearray):
+            raise InputError('File: give a name and the content as bytes, as File("log.csv", text.encode()).')
+        object.__setattr__(self, "name", printable(self.name))
+        object.__setattr__(self, "content", bytes(self.content))
 
     def text(self, first_bytes: int | None = None) -> str:
         return webencodings.decode(self.content[:first_bytes], "utf-8")[0]
@@ -67,6 +79,49 @@ class File:
 
 
 Source = str | PathLike[str] | File
+Sources = Any  # a source, a path in bytes, an open file, a data frame, or any iterable of these
+
+
+def listed(sources: Iterable[Sources]) -> list[Source]:
+    """What a user may pass for files, as paths and `File`s."""
+    given = list(islice(_flattened(sources, levels=2), MOST_LISTED + 1))
+    if not given:
+        raise InputError("No file was given.")
+    if len(given) > MOST_LISTED:
+        raise _too_many_files(name_of(given[0]))
+    return given
+
+
+def _flattened(sources: Iterable[Sources], levels: int) -> Iterator[Source]:
+    for source in sources:
+        if isinstance(source, File):
+            yield source
+        elif isinstance(source, str | bytes | PathLike):
+            yield _path(os.fsdecode(source))
+        elif isinstance(source, io.IOBase):
+            yield _opened(source)
+        elif hasattr(source, "columns") and hasattr(source, "to_csv"):
+            dated = any(source.index.names) or source.index.dtype.kind == "M"
+            yield File("table", source.to_csv(index=dated, index_label=source.index.name or "time").encode())
+        elif levels and isinstance(source, Iterable) and not isinstance(source, Mapping):
+            yield from _flattened(source, levels - 1)
+        else:
+            raise InputError(f"Give a path, a File or a list of them, and no {type(source).__name__}.")
+
+
+def _path(text: str) -> Path:
+    if not text or "\0" in text or ("\n" in text and not os.path.lexists(text)):
+        raise InputError(f"{text[:40]!r} is no path. Give a file's content as File(name, bytes).")
+    return Path(text)
+
+
+def _opened(stream: Any) -> File:
+    name = PurePath(stream.name).name if isinstance(getattr(stream, "name", None), str) else "file"
+    try:
+        content = stream.read(limits.BYTES + 1)
+        return File(name, content.encode() if isinstance(content, str) else content)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{printable(name)}: the open file cannot be read. Give its path.") from error
 
 
 def gather(sources: Iterable[Source]) -> Iterator[tuple[File, bool]]:
@@ -76,15 +131,19 @@ def gather(sources: Iterable[Source]) -> Iterator[tuple[File, bool]]:
         if isinstance(source, File):
             yield from intake.unpack(intake.admit(source.name, source.content), named=True)
             continue
-        given = Path(source)
+        given = _path(os.fspath(source))
         try:
             for path in files_under(given):
-                name = path.name if path == given else str(path.relative_to(given))
+                name = printable(path.name if path == given else path.relative_to(given))
                 with path.open("rb") as stream:
                     file = intake.read(str(path) if name in intake.names else name, stream)
                 yield from intake.unpack(file, named=path == given)
-        except OSError as error:
-            raise InputError(f"{error.filename or given}: cannot be read: {error.strerror}.") from error
+        except (OSError, UnicodeError) as error:
+            place, cause = (
+                getattr(error, "filename", None) or given,
+                getattr(error, "strerror", "no such name"),
+            )
+            raise InputError(f"{printable(place)}: cannot be read: {cause}.") from error
 
 
 def read_file(source: Source) -> File:
@@ -96,7 +155,7 @@ def read_file(source: Source) -> File:
 
 
 def name_of(source: Source) -> str:
-    return source.name if isinstance(source, File) else str(source)
+    return source.name if isinstance(source, File) else printable(source)
 
 
 def files_under(path: Path) -> Iterator[Path]:
@@ -114,7 +173,7 @@ class _Intake:
 
     def __init__(self) -> None:
         self.room = limits.BYTES
-        self.files = 0
+        self.files = self.episode_files = 0
         self.names: Counter[str] = Counter()
 
     def read(self, name: str, stream: IO[bytes] | gzip.GzipFile) -> File:
@@ -125,10 +184,12 @@ class _Intake:
 
     def admit(self, name: str, content: bytes) -> File:
         # Rows are told apart by their file's name: two people's export.csv must not pass for one file.
+        name = printable(name)
         self.names[name] += 1
         file = File(name if self.names[name] == 1 else f"{name} ({self.names[name]})", content)
         self.files += 1
-        if self.files > limits.FILES:
+        self.episode_files += bool(re.fullmatch(EPISODE_FILE, name))
+        if self.files - min(self.episode_files, 2 * limits.EPISODES) > limits.FILES:
             raise _too_many_files(name)
         if len(content) > self.room or file.unpacked_bytes > self.room:
             raise InputError(

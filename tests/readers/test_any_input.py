@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import os
 import re
 from contextlib import suppress
+from functools import partial
 
 import h5py
 import numpy as np
@@ -14,8 +16,7 @@ from hypothesis import strategies as st
 
 from benchmarks import exports
 from otherwise.engine import File, InputError, load
-from otherwise.engine.readers import limits
-from otherwise.engine.worlds.lander.readers import minari
+from otherwise.engine.readers import Columns, limits, minari
 from tests.readers.test_lander_files import FLAT, FORMS
 from tests.readers.test_tables import simulated
 
@@ -74,6 +75,44 @@ def test_damaged_files_give_a_recording_or_a_message(sample, data):
 def test_noise_is_refused(start, rest):
     with pytest.raises(InputError, match="noise"):
         load(File("noise", start + rest))
+
+
+def test_load_takes_what_is_natural(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9\x1b.csv")
+    DIARY.to_csv(path, index=False)
+    with path.open() as text, path.open("rb") as binary:
+        lists = ([path], (str(path),), tmp_path.iterdir())
+        for source in (*lists, os.fsencode(path), text, binary, DIARY, DIARY.set_index("time")):
+            assert load(source).receipt.totals["bolus_u"] == DIARY.bolus_u.sum()
+    assert load(path).episode().name == "caf%E9%1B.csv"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(
+            partial(load, source)
+            for source in (None, 3, 2.5, [], [None], {}, "", "a\0b", "\ud800", b"a,b\n1,2")
+        ),
+        partial(load, np.zeros(3)),
+        partial(load, DIARY, day_first="yes"),
+        partial(load, DIARY, columns=["time"]),
+        partial(load, DIARY, columns={"table": {"time": "time"}}),
+        partial(load, DIARY, columns={"other": Columns("time")}),
+        partial(Columns, 0),
+        partial(File, "name", "text"),
+    ],
+)
+def test_a_wrong_call_is_an_input_error_that_can_be_printed(call):
+    with pytest.raises(InputError) as error:
+        call()
+    assert str(error.value).isprintable()
+
+
+def test_a_symlink_loop_is_refused(tmp_path):
+    (tmp_path / "loop").symlink_to(tmp_path / "loop")
+    with pytest.raises(InputError, match="loop: cannot be read"):
+        load(tmp_path / "loop")
 
 
 def far_corner():

@@ -4,7 +4,9 @@ import json
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import feather, parquet
 
 from benchmarks import exports
 from otherwise.engine import File, InputError, load
@@ -51,6 +53,22 @@ def metadata(name="LunarLander-v3"):
     )
 
 
+def tables(write, ending):
+    """As Minari's Arrow and Parquet storages: a folder an episode, and a last row that is padding."""
+    members = {"data/metadata.json": metadata().content}
+    for number, seed in enumerate(SEEDS):
+        columns = {
+            "observations": pa.FixedSizeListArray.from_arrays(OBSERVATIONS[number].ravel(), 8),
+            "actions": pa.FixedSizeListArray.from_arrays(np.pad(ACTIONS[number].ravel(), (0, 2)), 2),
+            "rewards": np.pad(REWARDS[number], (0, 1)),
+            **dict.fromkeys(("terminations", "truncations"), np.zeros(STEPS + 1, bool)),
+        }
+        write(pa.table(columns), content := io.BytesIO())
+        members[f"data/{number}/part-0.{ending}"] = content.getvalue()
+        members[f"data/{number}/metadata.json"] = json.dumps({"id": number, "total_steps": 5, "seed": seed})
+    return File("dataset.zip", exports.zipped(members))
+
+
 def npz(**arrays):
     content = io.BytesIO()
     np.savez(content, **arrays)
@@ -64,6 +82,8 @@ FORMS = {
     "zipped minari": [
         File("z", exports.zipped({f"a/data/{f.name}": f.content for f in (hdf5(), metadata())}))
     ],
+    "arrow": [tables(feather.write_feather, "arrow")],
+    "parquet": [tables(parquet.write_table, "parquet")],
     "end to end": [npz(**FLAT, dones=np.arange(60) % STEPS == STEPS - 1, seeds=SEEDS_AS_TEXT, **WORLD)],
     "stacked": [
         npz(observations=OBSERVATIONS, actions=ACTIONS, rewards=REWARDS, seed=SEEDS_AS_TEXT, **WORLD)

@@ -1,5 +1,5 @@
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -22,7 +22,8 @@ from otherwise.engine.worlds.glucose.whatif import replay_changed
 
 
 def rows(episode, chosen, **changes):
-    series = {name: value[chosen] for name, value in vars(episode).items() if isinstance(value, np.ndarray)}
+    held = {field.name: getattr(episode, field.name) for field in fields(episode)}
+    series = {name: value[chosen] for name, value in held.items() if isinstance(value, np.ndarray)}
     return replace(episode, **series | changes)
 
 
@@ -182,6 +183,21 @@ def test_the_guarded_body_is_as_sensitive_as_the_setting_or_the_rule(episode, se
             bodies.states[[1, 1]], bodies.parameters[1:2], bodies.appearance[1:2], doses, 5, 0
         )
         assert (sensed[0] - sensed[1]).max() == pytest.approx(setting or 1800 / twin.daily_insulin_u)
+
+
+def test_the_guard_takes_the_pumps_sensitivity_at_the_windows_time(episode):
+    schedule = np.where(np.arange(DAY) < 6 * HOUR, 200.0, 120.0)
+    day = rows(
+        episode, slice(DAY), pump_sensitivity_mgdl_per_u=120, scheduled_sensitivity_mgdl_per_u=schedule
+    )
+    twin = fit_twin(day)
+    for start, setting in ((2 * HOUR, 200), (12 * HOUR, 120)):
+        bodies, doses = twin.bodies(start, start + 8 * HOUR), day.doses_u_per_min[start:][: 8 * HOUR]
+        doses = np.array([doses, doses + (np.arange(8 * HOUR) == 0) / 5])
+        _, sensed = advance(
+            bodies.states[[1, 1]], bodies.parameters[1:2], bodies.appearance[1:2], doses, 5, 0
+        )
+        assert (sensed[0] - sensed[1]).max() == pytest.approx(setting)
 
 
 def test_answers_cause_no_low_in_the_true_person():

@@ -38,6 +38,7 @@ def percent(value: float) -> str:
 def consensus_table(episode: GlucoseEpisode, unit: Unit) -> Table:
     if (read := figures(episode.sensor_mgdl)) is None:
         return {}
+    read = replace(read, mean_mgdl=episode.mean_mgdl)
     very_low, low, in_range, high, very_high = read.percents
     days = len(dates(episode.times))
     gmi, lacking = read.gmi_percent(days), "14 days" if days < GMI_DAYS else "70% worn"

@@ -1,25 +1,40 @@
 """Joins the logs of one person's files into an episode and its receipt."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.episode import UNIT_FACT, Receipt, Recording
+from otherwise.engine.episode import UNIT_FACT, Receipt, Recording, summed
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
-from otherwise.engine.worlds.glucose.readers import grid, receipt
+from otherwise.engine.worlds.glucose.readers import grid, receipt, therapy
 from otherwise.engine.worlds.glucose.readers.basal import Basal, delivered
 from otherwise.engine.worlds.glucose.readers.clock import HOUR, time_line
-from otherwise.engine.worlds.glucose.readers.log import HIGH_MGDL, LOW_MGDL, Kind, Log
-from otherwise.engine.worlds.glucose.readers.schedule import DAY, Profile, in_force, periods
+from otherwise.engine.worlds.glucose.readers.log import Kind, Log
+from otherwise.engine.worlds.glucose.readers.schedule import DAY, in_force
 from otherwise.engine.worlds.glucose.readers.screening import DAMAGED_SHARE, screen
 
 PUMP = (Kind.RATE, Kind.TEMP, Kind.TEMP_FACTOR, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
 NIGHT = 12 * HOUR  # a log may be silent for this long before its first entry and after its last
 ALWAYS, NEVER = (-np.inf, np.inf), (np.inf, -np.inf)
+
+
+def join(parts: Sequence[Log | Recording], name: str) -> Recording:
+    """A simulator's tables are episodes of their own. All the logs make one."""
+    recordings = [part for part in parts if isinstance(part, Recording)]
+    if logs := [part for part in parts if isinstance(part, Log)]:
+        recordings.append(assemble(logs, name))
+    whole = summed(recordings)
+    means, counts = (
+        np.array([recording.receipt.totals[total] for recording in recordings])
+        for total in ("mean_glucose_mgdl", "glucose_readings")
+    )
+    totals = {**whole.receipt.totals, "mean_glucose_mgdl": float(means @ (counts / counts.sum()))}
+    return replace(whole, receipt=replace(whole.receipt, totals=totals))
 
 
 def assemble(logs: Sequence[Log], name: str) -> Recording:
@@ -47,29 +62,35 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
     # A pump's own records show when the log starts and stops; a pen's do not.
     bounds = logged or (_pump_span(treatments, basal) if len(pump) else ALWAYS)
     margin = DAY if len(pump) else NIGHT
+    sensor, mean = grid.readings(readings, edges), float(readings["value"].mean())
     episode = GlucoseEpisode(
         name=name,
         step_min=step_min,
         times=clock.show(edges[:-1]),
-        sensor_mgdl=grid.readings(readings, edges),
+        sensor_mgdl=sensor,
         basal_u_per_h=np.zeros(len(pulses)) if on_pens else basal.mean_u_per_h(edges) + pulses,
         bolus_u=grid.amounts(of[Kind.BOLUS], edges, _span(of[Kind.BOLUS], margin, bounds)),
         carbs_g=grid.amounts(of[Kind.CARBS], edges, _span(of[Kind.CARBS], margin, bounds)),
         long_acting_u=_long_acting(of[Kind.LONG_ACTING], edges, on_pens),
         weight_kg=next((log.weight_kg for log in logs if log.weight_kg), None),
-        pump_sensitivity_mgdl_per_u=_sensitivity(of[Kind.SENSITIVITY], timeline, first, last),
         closed_loop=basal.automatic or any(log.closed_loop for log in logs),
+        long_acting_kind=_kinds(entries[entries["kind"] == Kind.LONG_ACTING], edges),
+        insulins=tuple(sorted(set().union(*(log.insulins for log in logs)))),
+        device=next((log.device for log in logs if log.device), None),
+        clock=clock.whose,
+        mean_reading_mgdl=None if np.isclose(mean, np.nanmean(sensor)) else mean,
+        **therapy.settings(of, timeline, edges, clock),
     )
     totals = {
         "glucose_readings": len(readings),
-        "mean_glucose_mgdl": float(readings["value"].mean()),
+        "mean_glucose_mgdl": episode.mean_mgdl,
         "bolus_u": _total(of[Kind.BOLUS]),
         "basal_u": _basal_total(entries, basal, (first, last), logged),
         "carbs_g": _total(of[Kind.CARBS]),
     }
     about = {UNIT_FACT: " and ".join(sorted(set().union(*(log.units for log in logs))))}
     if off_scale := sum(log.off_scale for log in logs):
-        about["Low or High"] = f"{off_scale:,} readings, taken as {LOW_MGDL:g} mg/dL or {HIGH_MGDL:g} mg/dL"
+        about["Low or High"] = f"{off_scale:,} readings, taken as the ends of the sensor's scale"
     facts = receipt.facts(episode) | about | {"Clock": clock.description}
     left_out = receipt.runs(pd.concat([*(rows for log in logs for rows in log.left_out), screened_out]))
     formats = " + ".join(dict.fromkeys(log.format for log in logs))
@@ -138,13 +159,13 @@ def _long_acting(doses: pd.DataFrame, edges: Array, on_pens: bool) -> Array | No
     return grid.amounts(doses, edges, _span(doses, DAY if on_pens else np.inf, ALWAYS))
 
 
-def _sensitivity(
-    entries: pd.DataFrame, timeline: Sequence[Profile], first: float, last: float
-) -> float | None:
-    if entries["value"].count():
-        return float(entries["value"].median())
-    known = [part for part in periods(timeline, first, last + 1) if part[0].sensitivity_mgdl_per_u > 0]
-    return max(known, key=lambda part: part[2] - part[1])[0].sensitivity_mgdl_per_u if known else None
+def _kinds(doses: pd.DataFrame, edges: Array) -> np.ndarray | None:
+    named = doses[(doses["tag"] != "") & doses["moment"].between(edges[0], edges[-1], "left")]
+    if named.empty:
+        return None
+    kinds = np.full(len(edges) - 1, "", "U13")
+    kinds[np.searchsorted(edges, named["moment"], "right") - 1] = named["tag"]
+    return kinds
 
 
 def _total(entries: pd.DataFrame) -> float | None:

@@ -9,7 +9,7 @@ import pandas as pd
 from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.readers.clock import HOUR, Clock
 from otherwise.engine.worlds.glucose.readers.log import Kind
-from otherwise.engine.worlds.glucose.readers.schedule import DAY, Profile, scheduled_u_per_h
+from otherwise.engine.worlds.glucose.readers.schedule import DAY, Profile, scheduled
 
 LONGEST_HOLD = DAY + HOUR  # a pump restates its rate at least every midnight
 MANUAL_CHANGES_A_DAY = 26  # more than any schedule has
@@ -46,26 +46,31 @@ class Basal:
 
 
 def delivered(
-    entries: pd.DataFrame, timeline: Sequence[Profile], scheduled: tuple[float, float], clock: Clock
+    entries: pd.DataFrame, timeline: Sequence[Profile], logged: tuple[float, float], clock: Clock
 ) -> Basal:
-    """`scheduled` is the span in which no temp can be missing from the log, so that the schedule applies."""
+    """`logged` is the span in which no temp can be missing from the log, so that the schedule applies."""
     rates, temps, stops, vague = (
         _spans(entries, *kinds)
         for kinds in ([Kind.RATE], [Kind.TEMP, Kind.TEMP_FACTOR], [Kind.SUSPENDED], [Kind.BASAL_OF_DAY])
     )
-    minutes = np.arange(scheduled[0] // 60 + 1, scheduled[1] / 60) * 60 if timeline else np.empty(0)
+    minutes = np.arange(logged[0] // 60 + 1, logged[1] / 60) * 60 if timeline else np.empty(0)
     ends = [spans[side] for spans in (rates, temps, stops, vague) for side in ("moment", "end")]
-    edges = np.unique(np.concatenate([*ends, minutes, scheduled]))
+    edges = np.unique(np.concatenate([*ends, minutes, logged]))
     moments = edges[:-1]
     rate = _at(moments, rates)
     if timeline and len(moments):
-        applies = np.isnan(rate) & (moments >= scheduled[0]) & (moments < scheduled[1])
-        rate = np.where(applies, scheduled_u_per_h(timeline, moments, clock.lead(moments)), rate)
+        applies = np.isnan(rate) & (moments >= logged[0]) & (moments < logged[1])
+        rate = np.where(applies, scheduled(timeline, "basal", moments, clock.lead(moments)), rate)
     temp, kind = _at(moments, temps), _at(moments, temps, "kind")
     rate = np.select([kind == Kind.TEMP, kind == Kind.TEMP_FACTOR], [temp, temp * rate], rate)
     rate[_at(moments, stops) == 1] = 0
     rate[~np.isnan(_at(moments, vague))] = np.nan
     return Basal(edges, rate)
+
+
+def held(entries: pd.DataFrame, moments: Array) -> Array:
+    """The value at each moment, of entries of one kind that last for their minutes or until the next."""
+    return _at(moments, _spans(entries.assign(kind=Kind.RATE), Kind.RATE))
 
 
 def _spans(entries: pd.DataFrame, *kinds: Kind) -> dict[str, Array]:
@@ -75,8 +80,8 @@ def _spans(entries: pd.DataFrame, *kinds: Kind) -> dict[str, Array]:
     spans = {column: entries[column].to_numpy()[own] for column in ("moment", "minutes", "value", "kind")}
     start, minutes = spans["moment"], spans["minutes"]
     following = np.r_[start, np.nan][1:]
-    held = np.where(following - start <= LONGEST_HOLD, following, start)
-    return spans | {"end": np.where(np.isnan(minutes), held, np.fmin(start + minutes * 60, following))}
+    holds = np.where(following - start <= LONGEST_HOLD, following, start)
+    return spans | {"end": np.where(np.isnan(minutes), holds, np.fmin(start + minutes * 60, following))}
 
 
 def _at(moments: Array, spans: dict[str, Array], column: str = "value") -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ SPRING_MONTHS, AUTUMN_MONTHS = (3, 9, 10), (3, 4, 10, 11)  # north and south
 class Clock:
     leads: pd.Series  # seconds ahead of the time line, from each moment of the index on
     description: str
+    whose: Literal["device", "wearer", "UTC"] = "device"
 
     def lead(self, moments: Array) -> Array:
         latest = np.searchsorted(self.leads.index, moments, "right") - 1
@@ -45,8 +47,8 @@ def time_line(entries: pd.DataFrame, timeline: Sequence[Profile]) -> tuple[Array
             "line them up. Load them apart, or add the file with the pump's profile."
         )
     if leads.empty:
-        return at, Clock(pd.Series([0.0], [0.0]), "UTC, as the files name no time zone")
-    clock = Clock(leads, "the wearer's, from the time zone in the files")
+        return at, Clock(pd.Series([0.0], [0.0]), "UTC, as the files name no time zone", "UTC")
+    clock = Clock(leads, "the wearer's, from the time zone in the files", "wearer")
     return np.where(utc, at, at - clock.lead(at - clock.lead(at))), clock
 
 

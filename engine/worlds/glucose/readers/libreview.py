@@ -6,7 +6,8 @@ import pandas as pd
 
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table
-from otherwise.engine.worlds.glucose.readers.log import GLUCOSE_UNIT, LONG_ACTING, NOT_THE_SENSOR, Kind, Log
+from otherwise.engine.worlds.glucose.readers.insulins import LONG_WORDS
+from otherwise.engine.worlds.glucose.readers.log import GLUCOSE_UNIT, NOT_THE_SENSOR, Kind, Log
 
 # Each column's English name, and how far it stands from the sensor's history.
 COLUMNS = {
@@ -58,6 +59,6 @@ def _table(sheet: Sheet) -> tuple[Table, dict[str, str | int]] | None:
     if not re.fullmatch(GLUCOSE_UNIT, table.keys[history + 1]):
         return None
     places: dict[str, str | int] = {name: history + distance for name, (_, distance) in COLUMNS.items()}
-    if re.search(LONG_ACTING, table.keys[history + 6]):  # the desktop program's layout has no servings
+    if re.search(LONG_WORDS, table.keys[history + 6]):  # the desktop program's layout has no servings
         places |= {"servings": "servings", "some_long": history + 6, "long": history + 7}
     return table, places

@@ -10,6 +10,7 @@ from otherwise.engine.clinic.units import MGDL_PER_MMOL
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.numbers import BLANK, split_units, to_numbers
 from otherwise.engine.readers.table import Table
+from otherwise.engine.worlds.glucose.readers.insulins import identified
 from otherwise.engine.worlds.glucose.readers.schedule import Profile, Switch
 
 LOW_MGDL, HIGH_MGDL = 40.0, 400.0
@@ -18,13 +19,6 @@ NOT_THE_SENSOR = "not a regular reading of the sensor"
 LOW = r"lo|low|<.*|niedrig|tief|bas|basse|baj[oa]|bass[oa]|baix[oa]|laag|l.g|lavt?|matala|niski"
 HIGH = r"hi|high|>.*|hoch|haute?|.lev.e?|alt[oa]|hoog|h.g|h.[jy]t?|korkea|wysoki"
 GLUCOSE_UNIT = r".*(mgdl|mmoll?)"
-LONG_ACTING = (
-    r"long|lang|l.ngv|lent[ae]|depot|basal|pitk|lantus|levemir|tresiba|toujeo|aglar|semglee|glargin|detemir"
-    r"|degludec"
-)
-RAPID = (
-    r"fast|r.pid|schnell|kurz|snel|snabb|hurtig|nopea|bolus|short|malog|novolog|fiasp|apidra|lyumjev|lispro"
-)
 
 
 class Kind(IntEnum):
@@ -38,7 +32,11 @@ class Kind(IntEnum):
     SUSPENDED = auto()  # 1 or 0, for `minutes` or until the next one
     BASAL_PULSE = auto()  # U of automatic basal
     BASAL_OF_DAY = auto()  # U of automatic basal, at unknown times within `minutes`
-    SENSITIVITY = auto()  # mg/dL a unit
+    AUTOMATED = auto()  # 1 or 0, for `minutes` or until the next one
+    SCHEDULED = auto()  # U/h that the schedule held, for `minutes` or until the next one
+    CARB_RATIO = auto()  # g a unit, as the bolus calculator used it
+    SENSITIVITY = auto()  # mg/dL a unit, likewise
+    TARGET = auto()  # mg/dL, likewise
 
 
 @dataclass
@@ -52,6 +50,8 @@ class Log:
     step_min: int | None = None  # where the rows already are a grid
     weight_kg: float | None = None
     off_scale: int = 0  # readings that say only Low or High
+    device: str | None = None
+    insulins: set[str] = field(default_factory=set)
     closed_loop: bool = False
     mislabelled: bool = False  # its columns hold other things than they say
 
@@ -107,10 +107,10 @@ class Log:
 
     def add_injections(self, table: Table, times: pd.DataFrame, units: pd.Series, insulin: pd.Series) -> None:
         """Pen doses, told apart by the words in `insulin`."""
-        insulin = insulin[units.index]
-        long = insulin.str.contains(LONG_ACTING)
-        unnamed = ~long & ~insulin.str.contains(RAPID)
-        self.add(Kind.LONG_ACTING, table, times, units[long])
+        known = identified(insulin[units.index])
+        long, unnamed = known["long"], ~known["long"] & ~known["rapid"]
+        self.insulins |= set(known["name"]) - {""}
+        self.add(Kind.LONG_ACTING, table, times, units[long], tag=known["kind"])
         self.add(Kind.BOLUS, table, times, units.mask(unnamed)[~long])
         self.leave_out(table, unnamed, "a dose that is not marked as rapid or long-acting")
 

@@ -14,8 +14,14 @@ from otherwise.engine.readers.numbers import to_numbers
 from otherwise.engine.readers.records import Record, Records, parse_json
 from otherwise.engine.readers.sheet import TOP_ROWS, Sheet, key
 from otherwise.engine.readers.table import Table, find_table
-from otherwise.engine.worlds.glucose.readers.log import LONG_ACTING, NOT_THE_SENSOR, Kind, Log
-from otherwise.engine.worlds.glucose.readers.schedule import Profile, Switch, sensitivity_mgdl_per_u
+from otherwise.engine.worlds.glucose.readers.insulins import identified
+from otherwise.engine.worlds.glucose.readers.log import NOT_THE_SENSOR, Kind, Log
+from otherwise.engine.worlds.glucose.readers.schedule import (
+    Profile,
+    Switch,
+    sensitivity_mgdl_per_u,
+    target_mgdl,
+)
 
 FORMAT = "Nightscout"
 ENTRY = ("date", "dateString", "sgv", "type", "utcOffset", "isValid")
@@ -128,9 +134,10 @@ def _treatments(log: Log, table: Table, day_first: bool | None) -> None:
     event, minutes = table.words("eventtype"), table.numbers("duration")
     insulin, carbs = table.numbers("insulinu?"), table.numbers("carbsg?")
     combo = event == "combo bolus"
-    long = table.words("insulininjections").str.contains(LONG_ACTING)
-    long |= table.words("isbasalinsulin") == "true"
-    log.add(Kind.LONG_ACTING, table, times, insulin[long & (insulin > 0)])
+    named = identified(table.words("insulininjections"))
+    long = named["long"] | (table.words("isbasalinsulin") == "true")
+    log.insulins |= set(named["name"]) - {""}
+    log.add(Kind.LONG_ACTING, table, times, insulin[long & (insulin > 0)], tag=named["kind"])
     log.add(Kind.BOLUS, table, times, insulin[~long & (insulin > 0)], minutes.where((minutes >= 30) & ~combo))
     log.add(Kind.BOLUS, table, times, (table.numbers("relative") * minutes / 60)[combo].dropna(), minutes)
     log.add(Kind.CARBS, table, times, carbs[carbs > 0], minutes.where(minutes <= 1440))
@@ -169,7 +176,7 @@ def _switch(record: Record, name: str) -> Switch:
         start=start,
         end=start + minutes * 60 if minutes > 0 else np.inf,
         name=str(record.get("profile")),
-        factor=_within(record.get("percentage") or 100, 1000) / 100,
+        factor=_within(record.get("percentage") or 100, 1, 1000) / 100,
         profile=_profile(parse_json(own, name), start, "", True) if own else None,
     )
 
@@ -178,11 +185,23 @@ def _profile(settings: Record, start: float, name: str, chosen: bool) -> Profile
     zone = None
     with suppress(ZoneInfoNotFoundError, ValueError, OSError):
         zone = ZoneInfo(str(settings.get("timezone")).replace("ETC/", "Etc/"))
-    basal = tuple((begin, _within(rate, 35)) for begin, rate in _daily(settings.get("basal")))
-    values = [value for _, value in _daily(settings.get("sens"))]
     mmol = "mmol" in str(settings.get("units")).lower()
-    sensitivity = sensitivity_mgdl_per_u(_within(np.median(values), 10_000), mmol) if values else 0.0
-    return Profile(start, name, chosen, zone, basal, sensitivity)
+    low, high = (dict(_daily(settings.get(side))) for side in ("target_low", "target_high"))
+    return Profile(
+        start,
+        name,
+        chosen,
+        zone,
+        basal=tuple((at, _within(rate, 0, 35)) for at, rate in _daily(settings.get("basal"))),
+        carb_ratio=tuple((at, _within(grams, 0.1, 500)) for at, grams in _daily(settings.get("carbratio"))),
+        sensitivity=tuple(
+            (at, _within(sensitivity_mgdl_per_u(drop, mmol), 1, 1000))
+            for at, drop in _daily(settings.get("sens"))
+        ),
+        target=tuple(
+            (at, _within(target_mgdl((low[at] + high.get(at, low[at])) / 2), 40, 400)) for at in low
+        ),
+    )
 
 
 def _daily(setting: Any) -> list[tuple[float, float]]:
@@ -194,8 +213,8 @@ def _daily(setting: Any) -> list[tuple[float, float]]:
     return sorted(zip(starts, (float(item["value"]) for item in setting), strict=True))
 
 
-def _within(value: Any, most: float) -> float:
-    return float(value) if 0 <= float(value) <= most else np.nan
+def _within(value: Any, least: float, most: float) -> float:
+    return float(value) if least <= float(value) <= most else np.nan
 
 
 def _seconds(moment: str | float) -> float:

@@ -6,10 +6,17 @@ import pandas as pd
 from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
+SETTINGS = {
+    "basal schedule": "scheduled_basal_u_per_h",
+    "carb ratio": "scheduled_carb_ratio_g_per_u",
+    "sensitivity": "scheduled_sensitivity_mgdl_per_u",
+    "target": "scheduled_target_mgdl",
+}
+
 
 def facts(episode: GlucoseEpisode) -> dict[str, str]:
     first, last = pd.DatetimeIndex(episode.times[[0, -1]])
-    basal = episode.basal_u_per_h + (0 if episode.long_acting_u is None else episode.long_acting_u)
+    basal = episode.basal_u_per_h + np.where(episode.long_acting_assumed, np.nan, 0)
     said = {
         "Period": f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}",
         "Step": f"{episode.step_min} min",
@@ -18,10 +25,14 @@ def facts(episode: GlucoseEpisode) -> dict[str, str]:
         "Basal known": _share(basal),
         "Carbs known": _share(episode.carbs_g),
     }
-    if episode.closed_loop:
-        said["Pump"] = "closed loop"
-    if episode.pump_sensitivity_mgdl_per_u:
-        said["Pump's sensitivity"] = f"{episode.pump_sensitivity_mgdl_per_u:.0f} mg/dL a unit"
+    if episode.long_acting_assumed.any():
+        said["Basal known"] += "; where no long-acting dose is logged, a twin assumes the usual one"
+    if episode.device or episode.closed_loop:
+        said["Pump"] = ", ".join(filter(None, [episode.device, "closed loop" * episode.closed_loop]))
+    if episode.insulins:
+        said["Insulins"] = ", ".join(episode.insulins)
+    if held := [words for words, field in SETTINGS.items() if getattr(episode, field) is not None]:
+        said["Settings read"] = ", ".join(held)
     if episode.weight_kg:
         said["Weight"] = f"{episode.weight_kg:g} kg"
     return said

@@ -1,4 +1,4 @@
-"""A pump's daily basal schedules, laid out over the calendar. Times are seconds since 1970, UTC."""
+"""A pump's daily schedules, laid out over the calendar. Times are seconds since 1970, UTC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,8 @@ from otherwise.engine.clinic.units import MGDL_PER_MMOL
 
 DAY = 86_400
 
+Daily = tuple[tuple[float, float], ...]  # (seconds since midnight, value), in order
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -20,8 +22,19 @@ class Profile:
     name: str
     chosen: bool  # a pump can hold several
     zone: ZoneInfo | None
-    basal: tuple[tuple[float, float], ...]  # (seconds since midnight, U/h), in order
-    sensitivity_mgdl_per_u: float
+    basal: Daily  # U/h
+    carb_ratio: Daily  # g a unit
+    sensitivity: Daily  # mg/dL a unit
+    target: Daily  # mg/dL
+
+    def scaled(self, factor: float) -> "Profile":
+        """For this many times as much insulin."""
+        return replace(
+            self,
+            basal=tuple((start, value * factor) for start, value in self.basal),
+            carb_ratio=tuple((start, value / factor) for start, value in self.carb_ratio),
+            sensitivity=tuple((start, value / factor) for start, value in self.sensitivity),
+        )
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,10 @@ class Switch:
 def sensitivity_mgdl_per_u(value: float, says_mmol: bool) -> float:
     """Pumps' settings often carry the wrong unit. Only between 8 and 30 could a value be in either."""
     return value * MGDL_PER_MMOL if value <= 8 or (says_mmol and value <= 30) else value
+
+
+def target_mgdl(value: float) -> float:
+    return value * MGDL_PER_MMOL if value < 30 else value
 
 
 def in_force(profiles: Sequence[Profile], switches: Sequence[Switch]) -> list[Profile]:
@@ -57,8 +74,7 @@ def in_force(profiles: Sequence[Profile], switches: Sequence[Switch]) -> list[Pr
                 lasting = event
                 timeline += [event] * (until == np.inf)
         elif base := event.profile or stored.get(event.name, lasting):
-            basal = tuple((start, rate * event.factor) for start, rate in base.basal)
-            timeline.append(replace(base, start=event.start, basal=basal))
+            timeline.append(replace(base.scaled(event.factor), start=event.start))
             lasting, until = timeline[-1] if event.end == np.inf else lasting, event.end
     if lasting and until < np.inf:
         timeline.append(replace(lasting, start=until))
@@ -81,12 +97,12 @@ def zone_leads(timeline: Sequence[Profile], start: float, end: float) -> pd.Seri
     return pd.concat(leads) if leads else pd.Series(dtype=float)
 
 
-def scheduled_u_per_h(timeline: Sequence[Profile], moments: Array, leads: Array) -> Array:
-    """The schedule's rate at each of the ordered `moments`, at which the clock is `leads` ahead."""
+def scheduled(timeline: Sequence[Profile], setting: str, moments: Array, leads: Array) -> Array:
+    """A profile's `setting` at each of the ordered `moments`, at which the clock is `leads` ahead."""
     rates = np.full(len(moments), np.nan)
     for profile, first, last in periods(timeline, moments[0], moments[-1] + 1):
-        if profile.basal:
-            starts, values = np.array(profile.basal).T
+        if daily := getattr(profile, setting):
+            starts, values = np.array(daily).T
             part = slice(*np.searchsorted(moments, [first, last]))
             rates[part] = values[np.searchsorted(starts, (moments[part] + leads[part]) % DAY, "right") - 1]
     return rates

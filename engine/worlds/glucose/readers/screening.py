@@ -6,8 +6,8 @@ import pandas as pd
 from otherwise.engine.errors import InputError
 from otherwise.engine.worlds.glucose.readers.log import Kind
 
-POSSIBLE = {
-    Kind.GLUCOSE: (10, 1000, "mg/dL"),
+POSSIBLE = {  # no unit where the reader of a receipt chooses it
+    Kind.GLUCOSE: (10, 1000, ""),
     Kind.BOLUS: (0, 100, "U"),
     Kind.CARBS: (0, 1000, "g"),
     Kind.LONG_ACTING: (0, 300, "U"),
@@ -16,7 +16,10 @@ POSSIBLE = {
     Kind.TEMP_FACTOR: (0, 10, "times the basal rate"),
     Kind.BASAL_PULSE: (0, 10, "U"),
     Kind.BASAL_OF_DAY: (0, 840, "U"),
-    Kind.SENSITIVITY: (1, 1000, "mg/dL a unit"),
+    Kind.SCHEDULED: (0, 35, "U/h"),
+    Kind.CARB_RATIO: (0.1, 500, ""),
+    Kind.SENSITIVITY: (1, 1000, ""),
+    Kind.TARGET: (40, 400, ""),
 }
 LONGEST_MINUTES = 7 * 1440
 AMOUNTS = (Kind.BOLUS, Kind.CARBS, Kind.LONG_ACTING, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY)
@@ -32,7 +35,8 @@ def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     kinds, values = kind.to_numpy(), value.to_numpy()
     for which, (least, most, unit) in POSSIBLE.items():
         outside = (kinds == which) & ((values < least) | (values > most))
-        reason[outside] = f"outside {least} to {most:,} {unit}, which no device can produce; taken as unknown"
+        what = f"outside {least} to {most:,} {unit}, which" if unit else "a value that"
+        reason[outside] = f"{what} no device can produce; taken as unknown"
     rate = kinds == Kind.RATE
     if np.count_nonzero(reason[rate] != "") > DAMAGED_SHARE * rate.sum():
         # Where many rates are a thousand times too large, the smallest of those pass for possible ones.
@@ -53,7 +57,7 @@ def screen(entries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     # A meal may have a row of its own beside a reading's: its empty cells say nothing.
     repeat |= (amount | rate) & blank & (~blank).groupby([kind, entries["moment"]]).transform("any")
     reason[amount & blank & ~repeat] = "no amount that can be used; taken as unknown"
-    something = value.notna() & ~(amount & (value == 0)) & (kind != Kind.SENSITIVITY)
+    something = value.notna() & ~(amount & (value == 0)) & (kind < Kind.AUTOMATED)
     reason[repeat & something & ~impossible] = "repeats another row's time"
     left_out = entries[["where", "line"]].assign(reason=reason)[reason != ""]
     return entries.assign(impossible=impossible)[~repeat], left_out

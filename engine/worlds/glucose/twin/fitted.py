@@ -95,7 +95,9 @@ class Twin:
         ticks = np.minimum(np.arange(log.tick(start), log.tick(stop)), len(log.insulin_u_per_min) - 1)
         dosing = ticks[: max(len(ticks) - log.ticks(ACTION_MIN), 1)]
         strengths = ensemble.strengths * np.exp(self._drift[dosing].mean())
-        cautious = max(self.reference_mgdl_per_u, log.rule_mgdl_per_u)
+        cautious = max(
+            self._setting_mgdl_per_u(start, start + len(dosing) // log.step_ticks), log.rule_mgdl_per_u
+        )
         drop = peak_drops_mgdl_per_u(log, ensemble, np.minimum(ticks[:1], log.last))[0]
         strengths[1] = max(strengths[0], cautious / max(drop, cautious / 50))
         # The volume only turns a mass of glucose into mg/dL, so dividing it scales every effect exactly.
@@ -110,6 +112,12 @@ class Twin:
             appearance=half_minutes(appearance, log.tick_min),
             background_u_per_min=log.long_acting_u_per_min[ticks].reshape(stop - start, -1).mean(1),
         )
+
+    def _setting_mgdl_per_u(self, start: int, stop: int) -> float:
+        """The pump's largest sensitivity from `start` to `stop`; its usual one where that is not known."""
+        schedule, usual = self.episode.scheduled_sensitivity_mgdl_per_u, self.reference_mgdl_per_u
+        rows = np.minimum(np.arange(start, stop + 1), self.episode.steps - 1)
+        return usual if schedule is None else float(np.nan_to_num(schedule[rows], nan=usual).max())
 
     def _other_meals(self, start: int, stop: int, carbs_g: Array | None, absorption: float) -> Array:
         """How much more glucose appears in each tick than with the recorded meals."""

@@ -7,18 +7,26 @@ import numpy as np
 
 from otherwise.engine.episode import Receipt, Recording
 from otherwise.engine.errors import InputError
-from otherwise.engine.readers import limits
+from otherwise.engine.readers import trajectories
 from otherwise.engine.worlds.lander.episode import LanderEpisode
 
 WORLD: dict[str, Any] = {"gravity": -10.0, "enable_wind": False, "wind_power": 15.0, "turbulence_power": 1.5}
-WHAT_TO_RECORD = (
-    "Record each step's observation, action and reward, and the seed given to reset(), in "
-    "LunarLander-v3 with continuous=True: Otherwise's recording wrapper or Minari's DataCollector does that."
-)
+WHAT_TO_RECORD = f"Fly LunarLander-v3 with continuous=True. {trajectories.WHAT_TO_RECORD}"
 
 
-def no_trajectory(name: str, cause: str) -> InputError:
-    return InputError(f"{name}: {cause}, so it holds no trajectory. {WHAT_TO_RECORD}")
+def read_dataset(dataset: trajectories.Dataset) -> Recording | None:
+    """A dataset that does not name its environment is taken for the lander's."""
+    spec = dataset.spec or {}
+    if spec and "lander" not in f"{spec.get('id')} {spec.get('entry_point')}".lower():
+        return None
+    world = settings(spec["kwargs"] if isinstance(spec.get("kwargs"), dict) else {}, dataset.name)
+    episodes = [
+        episode(
+            dataset.name, each.place, each.observations, each.actions, each.rewards, seed=each.seed, **world
+        )
+        for each in dataset.episodes
+    ]
+    return recording(dataset.format, episodes, world_is_known=bool(spec))
 
 
 def discrete(name: str) -> InputError:
@@ -27,24 +35,6 @@ def discrete(name: str) -> InputError:
 
 def another_environment(place: str) -> InputError:
     return InputError(f"{place}: the steps are not a lander's 8 observations and 2 actions. {WHAT_TO_RECORD}")
-
-
-def too_long(name: str) -> InputError:
-    return InputError(
-        f"{name}: a recording may have at most {limits.EPISODES:,} episodes and {limits.ROWS:,} steps."
-    )
-
-
-def seed(value: Any, place: str) -> int | None:
-    """From an integer or its digits. A float beyond 2**53 has lost some, and would give another flight."""
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    if text in ("None", "nan", "", "-1"):
-        return None
-    if isinstance(value, float) and value < 2**53:
-        text = text.removesuffix(".0")
-    if not (text.isdecimal() and len(text) <= 40):
-        raise InputError(f"{place}: the seed {text[:40]} is not a whole number with all its digits.")
-    return int(text)
 
 
 def settings(given: Mapping[str, Any], place: str) -> dict[str, Any]:

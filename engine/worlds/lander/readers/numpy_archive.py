@@ -7,7 +7,7 @@ import numpy as np
 
 from otherwise.engine.episode import Recording
 from otherwise.engine.errors import InputError
-from otherwise.engine.readers import limits
+from otherwise.engine.readers import limits, trajectories
 from otherwise.engine.readers.sheet import key
 from otherwise.engine.readers.sources import DAMAGE, File
 from otherwise.engine.worlds.lander.readers import flights
@@ -27,23 +27,25 @@ NAMES = {
 }
 
 
-def read(file: File) -> Recording:
+def read(file: File) -> Recording | None:
     if file.content.startswith(NPY):
-        raise flights.no_trajectory(file.name, "is a single array")
+        raise trajectories.no_trajectory(file.name, "is a single array")
+    if not file.is_numpy_archive:
+        return None
     arrays = _arrays(file)
     if missing := [name for name in ("observations", "actions", "rewards") if name not in arrays]:
-        raise flights.no_trajectory(file.name, f"has no array named {' or '.join(missing)}")
+        raise trajectories.no_trajectory(file.name, f"has no array named {' or '.join(missing)}")
     observations, actions, rewards = (
         np.atleast_1d(arrays[name]) for name in ("observations", "actions", "rewards")
     )
     if rewards.size > limits.ROWS:
-        raise flights.too_long(file.name)
+        raise trajectories.too_long(file.name)
     if not rewards.size:
-        raise flights.no_trajectory(file.name, "has no steps")
+        raise trajectories.no_trajectory(file.name, "has no steps")
     stacked = observations.ndim == 3 and min(actions.ndim, rewards.ndim) > 1
     starts = np.arange(len(rewards)) if stacked else _starts(arrays, len(rewards))
     if len(starts) > limits.EPISODES:
-        raise flights.too_long(file.name)
+        raise trajectories.too_long(file.name)
     # End to end, each episode's last observation may be kept too.
     extra = int(not stacked and len(observations) == len(rewards) + len(starts))
     if not len(actions) == len(rewards) == len(observations) - extra * len(starts):
@@ -64,7 +66,7 @@ def read(file: File) -> Recording:
             for name in ("seed", *flights.WORLD)
             if name in arrays
         }
-        seed = flights.seed(given.get("seed"), place)
+        seed = trajectories.seed(given.get("seed"), place)
         episodes.append(flights.episode(file.name, place, *part, seed=seed, **flights.settings(given, place)))
     return flights.recording("NumPy archive", episodes, world_is_known="gravity" in arrays)
 

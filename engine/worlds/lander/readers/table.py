@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from otherwise.engine.episode import Recording
-from otherwise.engine.readers import limits
+from otherwise.engine.readers import limits, trajectories
 from otherwise.engine.readers.sheet import Sheet, key
 from otherwise.engine.readers.table import Table, find_table
 from otherwise.engine.worlds.lander.readers import flights
@@ -17,7 +17,7 @@ ACTION = ("main", "side")
 
 def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
     if find_table(sheet, "r", "l", "t") is not None:
-        raise flights.no_trajectory(
+        raise trajectories.no_trajectory(
             sheet.name, "is a Monitor log, with only each episode's return and length"
         )
     table = find_table(sheet, "vx|vy", "angle|angularvelocity", "main|side|action|reward")
@@ -35,7 +35,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
     for (start, end), given in zip(pairwise([*starts, len(table)]), _settings(table, starts), strict=True):
         place = f"{sheet.name}, episode from line {table.body.lines[start]}"
         rows = steps[start:end]
-        world = {"seed": flights.seed(given["seed"], place), **flights.settings(given, place)}
+        world = {"seed": trajectories.seed(given["seed"], place), **flights.settings(given, place)}
         episodes.append(flights.episode(sheet.name, place, rows[:, :8], rows[:, 8:10], rows[:, 10], **world))
     return flights.recording("Lander table", episodes, world_is_known=table.has("gravity"))
 
@@ -46,7 +46,7 @@ def _starts(table: Table) -> list[int]:
     table.refuse((step != 0) & ~follows, "step", "neither starts an episode at 0 nor follows the row before")
     starts = np.flatnonzero(step == 0).tolist()
     if len(starts) > limits.EPISODES:
-        raise flights.too_long(table.name)
+        raise trajectories.too_long(table.name)
     return starts
 
 
