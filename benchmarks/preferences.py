@@ -26,6 +26,7 @@ from otherwise.engine.preferences.recovery import recover_preferences
 
 # Individuals, periods and spells of the published panels. A book always ends well within 100 periods.
 DESIGNS = {"airl": (300, 80, 1), "airl_het": (800, 100, 4)}
+METHODS = {"AIRL": False, "likelihood": True}  # whether the fit is polished
 PUBLISHED = {"airl": np.array([0.0029, 0.0038, 0.0050]), "airl_het": np.array([0.0145, 0.1189, 0.00687])}
 TARGETS = {
     ("airl", "regret"): PUBLISHED["airl"] / 5,
@@ -61,7 +62,7 @@ def accuracy(name: str, panel: Panel, truth: dict[str, Array]) -> list[dict]:
         for seed in range(10)
     ]
     rows: dict[str, dict] = {}
-    for column, polish in (("adversarial", False), ("polished", True)):
+    for column, polish in METHODS.items():
         regrets = [score(each, truth, polish)["regret"] for each in fresh]
         figures = score(panel, truth, polish) | {
             "regret, median of 10 fresh panels": np.median(regrets, 0).tolist(),
@@ -71,16 +72,18 @@ def accuracy(name: str, panel: Panel, truth: dict[str, Array]) -> list[dict]:
             rows.setdefault(figure, {"problem": name, "figure": figure})[column] = values
     for figure, row in rows.items():
         if (target := TARGETS.get((name, figure))) is not None:
-            row |= {"target": target.tolist(), "met": bool(np.all(row["polished"] <= target))}
+            row |= {"target": target.tolist(), "met": all(np.all(row[each] <= target) for each in METHODS)}
     return list(rows.values())
 
 
-def speed(name: str, panel: Panel, segments: int, data: Path, econirl: str | None) -> dict:
+def speed(name: str, panel: Panel, segments: int, method: str, data: Path, econirl: str | None) -> dict:
+    """Each estimator beside econirl's of the same kind, which has no likelihood fit for segments."""
     cpu = time.process_time()
-    seconds = float(np.median([recover_preferences(panel, segments).seconds for _ in range(5)]))
-    row = {"problem": name, "seconds": seconds, "cpu_seconds": (time.process_time() - cpu) / 5}
-    if econirl:
-        command = [econirl, str(Path(__file__).with_name("preferences_peer.py")), str(data), name]
+    seconds = np.median([recover_preferences(panel, segments, METHODS[method]).seconds for _ in range(20)])
+    row = {"problem": name, "method": method, "seconds": seconds}
+    row["cpu_seconds"] = (time.process_time() - cpu) / 20
+    if econirl and (method == "AIRL" or segments == 1):
+        command = [econirl, str(Path(__file__).with_name("preferences_peer.py")), str(data), name, method]
         peer = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
         for clock in ("seconds", "cpu_seconds"):
             row |= {f"econirl_{clock}": peer[clock], f"ratio_{clock}": peer[clock] / row[clock]}
@@ -118,7 +121,7 @@ def main(data: Path, econirl: str | None = None, as_json: bool = typer.Option(Fa
         panel = read_panel(data / f"{name}_panel.csv.gz", data / f"{name}.npz")
         truth = dict(np.load(data / f"{name}_truth.npz"))
         tables["accuracy"] += accuracy(name, panel, truth)
-        tables["speed"].append(speed(name, panel, len(truth["shares"]), data, econirl))
+        tables["speed"] += [speed(name, panel, len(truth["shares"]), each, data, econirl) for each in METHODS]
     with tempfile.TemporaryDirectory() as folder:
         tables["scale"] = scale(Path(folder))
 

@@ -17,6 +17,7 @@ from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.preferences.answer import show_changed_world, show_members, show_values
 from otherwise.pages.widgets.preferences.source import chosen_panel, with_assumptions
 
+ESTIMATORS = {True: "Maximum likelihood", False: "AIRL"}
 QUICK_STATES, QUICK_CHOICES = 100, 100_000  # up to here, the bootstrap runs unasked
 
 
@@ -30,9 +31,7 @@ segments = st.sidebar.selectbox(
     help="Groups of individuals who share a reward.",
 )
 panel = with_assumptions(panel)
-polish = st.sidebar.toggle(
-    "Likelihood polish", True, help="Follows the adversarial fit to the likelihood's peak."
-)
+polish = st.sidebar.selectbox("Estimator", ESTIMATORS, format_func=ESTIMATORS.__getitem__)
 with working("Recovering the rewards"):
     fit = kept(
         "preferences.fit", (panel, segments, polish), lambda: recover_preferences(panel, segments, polish)

@@ -36,6 +36,11 @@ def test_the_engine_needs_no_page():
     assert wrong == []
 
 
+def test_only_plot_needs_plotly():
+    users = [module for module, path in MODULES.items() if any("plotly" in name for name in imports(path))]
+    assert users == ["otherwise.engine.figures.plot"]
+
+
 def test_every_package_is_in_the_distribution():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = {

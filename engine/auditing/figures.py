@@ -4,139 +4,105 @@ from html import escape
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
-import plotly.io as pio
 
-from otherwise.engine.auditing.findings import ARMS, by_world, episode_names, headline, listing, wrecks
+from otherwise.engine.auditing.findings import (
+    ARMS,
+    WRECKS,
+    by_world,
+    episode_names,
+    headline,
+    listing,
+    wrecks,
+)
 from otherwise.engine.changes import SITUATIONS
-from otherwise.engine.figures.style import CELL_TEXT, COUNTERFACTUAL, LAYOUT, ORIGINAL, literal
+from otherwise.engine.figures import svg
+from otherwise.engine.figures.parts import (
+    GRIDDED,
+    Spec,
+    figure,
+    heat_map,
+    margin,
+    marks,
+    round_axis,
+    shown,
+    tint,
+    tipped,
+)
+from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
 
 GAIN_TITLES = {"glucose": "Gain: fall in mean risk", "lander": "Gain in the window"}
-AXIS = {"automargin": True, "fixedrange": True}
-ENDINGS = {  # a colour and a pattern each
-    "landed": ("#6fb1ee", ""),
-    "landed off the pad": ("#c3def7", ""),
-    "unfinished": ("#d3d6db", "."),
-    "crashed": ("#ef9a9e", "/"),
-    "flew out of bounds": ("#f6cd8b", "\\"),
-}
 PAGE_STYLE = """
 body { font-family: system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
+figure.chart { margin-bottom: 1.5rem; }
 table { border-collapse: collapse; font-size: 0.85rem; }
 th, td { padding: 0.3rem 0.6rem; border-bottom: 1px solid #8884; text-align: left; vertical-align: top; }
 """
 
 
-def gains_figure(answered: pd.DataFrame, world: str) -> go.Figure:
-    """A point for each row, in the rows' order: the best are high and to the left, and no crosses."""
-    notes = answered["change"]
+def gains_figure(answered: pd.DataFrame, world: str) -> Spec:
+    """A point for each row, in the rows' order: the best are high and to the left, and round."""
+    distance, gain, better = (answered[name].to_numpy() for name in ("distance", "gain", "better"))
+    notes = list(map("{}\nGain {:.3g} at distance {:.3g}".format, episode_names(answered), gain, distance))
+    notes += ": " + answered["change"]
     if world == "lander":
         for arm, title in ARMS.items():
-            notes = notes + f"<br>{title}: " + answered[f"ending_{arm}"]
-    marker = {
-        "color": np.where(answered["better"], COUNTERFACTUAL, ORIGINAL),
-        "symbol": np.where(answered["better"], "circle", "x"),
-        "size": 11 if len(answered) < 200 else 6,
-        "opacity": 0.7,
-    }
-    points = go.Scatter(
-        x=answered["distance"],
-        y=answered["gain"],
-        mode="markers",
-        marker=marker,
-        text=[literal(name) for name in episode_names(answered)],
-        customdata=notes,
-        hovertemplate="%{text}<br>gain %{y:.3g} at distance %{x:.3g}: %{customdata}<extra></extra>",
-        showlegend=False,
+            notes += f"\n{title}: " + answered[f"ending_{arm}"]
+    colours = np.where(better, tint(COUNTERFACTUAL, 0.7), tint(ORIGINAL, 0.7))
+    points = marks(
+        distance, gain, colours, 11 if len(gain) < 200 else 5, np.where(better, "circle", "square")
     )
-    key = go.Scatter(
-        x=[None],
-        y=[None],
-        mode="markers",
-        marker={"color": ORIGINAL, "symbol": "x", "size": 9},
-        name="Does not make the whole flight better",
-    )
-    axis = AXIS | {"rangemode": "tozero"}
-    axes = {
-        "xaxis": axis | {"title": "Size of the change (distance)"},
-        "yaxis": axis | {"title": GAIN_TITLES[world]},
-    }
-    return go.Figure(
-        [points, key], LAYOUT | axes | {"height": 290, "showlegend": not answered["better"].all()}
+    key = shown(marks([0], [np.nan], ORIGINAL, 9, "square"), "Does not make the whole flight better")
+    return figure(
+        "Each episode's gain against the size of its change",
+        [tipped(points, list(map(escape, notes))), *([] if better.all() else [key])],
+        xaxis=round_axis(distance) | {"title": "Size of the change (distance)"},
+        yaxis=GRIDDED | round_axis(gain) | {"title": GAIN_TITLES[world]},
+        height=290,
+        margin=margin(40, 16, 24, 44),
+        hovermode="closest",
     )
 
 
-def endings_figure(answered: pd.DataFrame) -> go.Figure:
+def endings_figure(answered: pd.DataFrame) -> Spec:
     """How the same flights end as recorded, and after their change."""
-    bars = [
-        go.Bar(
-            name=ending,
-            y=list(ARMS.values()),
-            x=counts,
-            orientation="h",
-            marker={
-                "color": colour,
-                "pattern": {"shape": shape, "fillmode": "overlay", "fgcolor": "#fff", "solidity": 0.15},
-            },
-            text=[f"{count:,}" if count else "" for count in counts],
-            textposition="inside",
-            insidetextanchor="middle",
-            textfont={"color": CELL_TEXT, "size": 14},
-            hovertemplate="%{y}: %{x}",
-        )
-        for ending, (colour, shape) in ENDINGS.items()
-        if any(counts := [(answered[f"ending_{arm}"] == ending).sum() for arm in ARMS])
-    ]
-    axes = {"xaxis": AXIS | {"visible": False}, "yaxis": AXIS | {"autorange": "reversed"}}
-    legend = {"showlegend": True, "legend": LAYOUT["legend"] | {"traceorder": "normal"}}
-    return go.Figure(bars, LAYOUT | axes | legend | {"barmode": "stack", "height": 140})
+    counts = pd.DataFrame({title: answered[f"ending_{arm}"].value_counts() for arm, title in ARMS.items()})
+    counts = counts.fillna(0).T.sort_index(axis=1, key=lambda endings: endings.isin(WRECKS), kind="stable")
+    shades = counts * np.where(counts.columns.isin(WRECKS), -1, 1) / len(answered)
+    return _counted("How the flights end", counts, shades, counts.map("{:,.0f} flights".format))
 
 
-def recurring_figure(improved: pd.DataFrame, world: str) -> go.Figure:
+def recurring_figure(improved: pd.DataFrame, world: str) -> Spec:
     """How many episodes each kind of change would have helped in each situation, shaded by summed gain."""
     cells = improved.pivot_table("gain", "change", "situation", ["count", "sum"], fill_value=0)
+    cells = cells.loc[cells["sum"].sum(axis=1).sort_values(ascending=False).index]
     counts, gains = (
         cells[name].reindex(columns=SITUATIONS[world], fill_value=0) for name in ("count", "sum")
     )
-    order = gains.sum(axis=1).sort_values().index
-    grid = go.Heatmap(
-        x=[situation.replace(", ", "<br>").replace(" the ", " the<br>") for situation in gains.columns],
-        y=order,
-        z=gains.loc[order],
-        zmin=0,
-        text=counts.loc[order].astype(str).replace("0", ""),
-        texttemplate="%{text}",
-        textfont={"size": 16, "color": CELL_TEXT},
-        colorscale=[[0, "#eef4fb"], [1, "#5aa5e8"]],
-        colorbar={"title": "Summed<br>gain", "thickness": 10},
-        xgap=3,
-        ygap=3,
-        hovertemplate="%{y}, %{x}: %{text} episodes, gain %{z:.3g}<extra></extra>",
-    )
-    axis = AXIS | {"showgrid": False}
-    return go.Figure([grid], LAYOUT | {"xaxis": axis, "yaxis": axis, "height": 290})
+    tips = gains.map("a summed gain of {:,.1f}".format)
+    return _counted("The changes that recur", counts, gains / gains.max(axis=None), tips)
+
+
+def _counted(description: str, counts: pd.DataFrame, shades: pd.DataFrame, tips: pd.DataFrame) -> Spec:
+    texts = counts.map(lambda count: f"<b>{count:,.0f}</b>" if count else "")
+    return heat_map(description, counts.index, counts.columns, shades.values, texts.values, tips.values)
 
 
 def overview_html(results: pd.DataFrame) -> str:
     """Each world's findings, and the bad files, in one page that needs no network."""
-    parts, scripted = ["<h1>Audit</h1>"], False
+    parts = ["<h1>Audit</h1>"]
     for world, rows in by_world(results).items():
         parts.append(f"<h2>{world.capitalize()}</h2>")
         parts += [f"<p><b>{escape(line)}</b></p>" for line in (headline(rows, world), wrecks(rows)) if line]
-        for title, figure in _figures(rows, world).items():
-            parts += [
-                f"<h3>{title}</h3>",
-                pio.to_html(figure, include_plotlyjs=not scripted, full_html=False),
-            ]
-            scripted = True
+        for title, drawn in _figures(rows, world).items():
+            parts += [f"<h3>{title}</h3>", svg.to_svg(drawn, titled=True)]
         parts.append(listing(rows, world).to_html(index=False, border=0, na_rep="", float_format="%.2f"))
     if len(failed := results[results["error"].notna()]):
         parts += [f"<h2>{len(failed):,} left out</h2>", *(f"<p>{escape(why)}</p>" for why in failed["error"])]
-    head = f'<!doctype html><meta charset="utf-8"><title>Audit</title><style>{PAGE_STYLE}</style>'
+    head = f'<!doctype html><meta charset="utf-8"><title>Audit</title><style>{PAGE_STYLE}{svg.CSS}</style>'
     return head + "".join(parts)
 
 
-def _figures(rows: pd.DataFrame, world: str) -> dict[str, go.Figure]:
+def _figures(rows: pd.DataFrame, world: str) -> dict[str, Spec]:
     answered, better, figures = rows[rows["found"]], rows[rows["better"]], {}
     if len(answered) and world == "lander":
         figures["How the flights end"] = endings_figure(answered)

@@ -32,7 +32,9 @@ def preferences(
     state_only: Annotated[
         bool, typer.Option("--state-only", help="Rewards depend on the state alone.")
     ] = False,
-    polish: Annotated[bool, typer.Option(help="Follow the adversarial fit with a likelihood polish.")] = True,
+    polish: Annotated[
+        bool, typer.Option(help="Maximum likelihood, from an AIRL start; or AIRL itself.")
+    ] = True,
     bootstrap: Annotated[int, _option("DRAWS", "Add 95% intervals from this many refits.")] = 0,
     shift: Annotated[tuple[str, float] | None, _option("ACTION AMOUNT", "Type A: shift a payoff.")] = None,
     misfire: Annotated[

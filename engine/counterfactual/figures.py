@@ -1,35 +1,40 @@
 """A policy's scores on held-out windows, as it learns."""
 
-import plotly.graph_objects as go
-
 from otherwise.engine.counterfactual.training_job import Run
-from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, ORIGINAL
+from otherwise.engine.figures.parts import (
+    GRIDDED,
+    Spec,
+    figure,
+    line,
+    margin,
+    marks,
+    round_axis,
+    shown,
+    ticks,
+    tipped,
+)
+from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
+
+SHARES = {"range": [0, 1]} | ticks([0, 0.5, 1], ["0%", "50%", "100%"])
 
 
-def learning_figure(run: Run, measure: str) -> go.Figure:
-    """`measure` is a field of `Score`."""
-    share = measure == "success_rate"
-    number = "%{y:.0%}" if share else "%{y:.3g}"
-    traces = [
-        go.Scatter(
-            x=list(run.curve),
-            y=[getattr(score, measure) for score in run.curve.values()],
-            name="This policy",
-            mode="lines+markers",
-            line={"color": COUNTERFACTUAL, "width": 2.5},
-            cliponaxis=False,
-            hovertemplate=f"{number} at round %{{x}}<extra></extra>",
-        ),
-        go.Scatter(
-            x=[0, run.recipe.rounds],
-            y=[getattr(run.shipped, measure, None)] * 2,
-            name="The shipped one",
-            mode="lines",
-            line={"color": ORIGINAL, "dash": "dash"},
-            hovertemplate=f"{number}, the shipped policy<extra></extra>",
-        ),
-    ]
-    axis = {"fixedrange": True, "automargin": True}
-    scale = {"range": [0, 1.04], "tickformat": ".0%"} if share else {"rangemode": "tozero"}
-    axes = {"xaxis": axis | {"title": "Round", "range": [0, run.recipe.rounds]}, "yaxis": axis | scale}
-    return go.Figure(traces, LAYOUT | axes | {"height": 220, "showlegend": True})
+def learning_figure(run: Run, measure: str, form: str) -> Spec:
+    """`measure` is a field of `Score`, and `form` its format."""
+    rounds, scores = list(run.curve), [getattr(score, measure) for score in run.curve.values()]
+    shipped = [getattr(run.shipped, measure)] * 2 if run.shipped else []
+    beside = f"<br>The shipped one: {shipped[0]:{form}}" if shipped else ""
+    tips = [f"Round {at:,}: {score:{form}}{beside}" for at, score in zip(rounds, scores, strict=True)]
+    return figure(
+        f"The policy's {measure.replace('_', ' ')} as it learns",
+        [
+            shown(line(rounds, scores, COUNTERFACTUAL, 2.5), "This policy"),
+            shown(
+                line([0, run.recipe.rounds][: len(shipped)], shipped, ORIGINAL, 2, "dot"), "The shipped one"
+            ),
+            tipped(marks(rounds, scores, COUNTERFACTUAL, 6), tips),
+        ],
+        xaxis=round_axis([run.recipe.rounds], room=0) | {"title": "Round"},
+        yaxis=GRIDDED | (SHARES if form.endswith("%") else round_axis(scores + shipped)),
+        height=190,
+        margin=margin(40, 18, 10, 44),
+    )

@@ -1,13 +1,20 @@
-"""Pieces of Plotly figures, as the plain dictionaries that both Plotly and `svg.py` draw."""
+"""Pieces of Plotly figures, as the plain dictionaries that both Plotly and `svg.py` draw.
 
+Texts may hold <b> and <br>, so a user's own go through `html.escape`. Tables do that for their labels.
+"""
+
+import re
 from collections.abc import Sequence
+from html import escape
+from itertools import chain
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.figures.style import LAYOUT
+from otherwise.engine.figures.style import COUNTERFACTUAL, LAYOUT, RULED
 
 Spec = dict[str, Any]
 Pair = Sequence[float] | Array
@@ -16,6 +23,8 @@ GRID = "rgba(128, 134, 145, 0.18)"
 BARE: Spec = {"fixedrange": True, "showgrid": False, "zeroline": False}
 GRIDDED: Spec = BARE | {"showgrid": True, "gridcolor": GRID}
 LEGEND: Spec = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
+LETTER_PX, LINE_PX, ROW_PX, LABEL_LETTERS = 6.5, 14, 24, 34
+DEEPEST = 0.55  # the opacity of a cell up to which its text stays readable, on light and dark pages
 
 
 def figure(description: str, traces: Sequence[Spec], **layout: Any) -> Spec:
@@ -84,7 +93,7 @@ def marks(x: ArrayLike, y: ArrayLike, colour: Any, size: Any, symbol: Any = "cir
 
 
 def words(x: ArrayLike, y: ArrayLike, texts: Sequence[str], side: Any) -> Spec:
-    """`side` is "middle left", "middle right" or "top center", for all or for each."""
+    """`side` is "middle left", "middle center", "middle right" or "top center", for all or for each."""
     return _scatter(x, y, "text") | {"text": list(texts), "textposition": side}
 
 
@@ -95,6 +104,40 @@ def bars(left: ArrayLike, width: ArrayLike, heights: ArrayLike, colour: Any, bas
     return {"type": "bar", "offset": 0, "marker": {"color": colour}, "hoverinfo": "skip"} | sizes
 
 
+def row_labels(names: Sequence[str]) -> tuple[Spec, int]:
+    """An axis with row n at a height of -n, and the margin that its labels need."""
+    cut = [name if len(name) <= LABEL_LETTERS else name[: LABEL_LETTERS - 1] + "…" for name in names]
+    axis = {"range": [0.5 - len(cut), 0.5]} | ticks(-np.arange(len(cut)), list(map(escape, cut)))
+    return axis, round(12 + LETTER_PX * max(map(len, cut)))
+
+
+def heat_map(
+    description: str, rows: Sequence[str], columns: Sequence[str], shades: Array, texts: Any, tips: Any
+) -> Spec:
+    """The last three are rows x columns. A shade runs from -1 to 1, and a cell without one stays empty."""
+    y, x = np.nonzero(np.isfinite(shades))
+    depths = (DEEPEST * np.interp(abs(shades[y, x]), (0, 1), (0.1, 1))).round(2)
+    colours = list(map(tint, np.where(shades[y, x] < 0, RULED, COUNTERFACTUAL), depths))
+    notes = [escape(f"{rows[r]}\n{columns[c]}: {tips[r][c]}") for r, c in np.c_[y, x].tolist()]
+    heads = list(map(_head, columns))
+    yaxis, left = row_labels(rows)
+    top = 10 + LINE_PX * max(map(len, heads))
+    return figure(
+        description,
+        [
+            tipped(bars(x - 0.48, 0.96, 0.9, colours, -y - 0.45), notes),
+            words(x, -y, np.asarray(texts)[y, x].tolist(), "middle center"),
+        ],
+        xaxis={"range": [-0.5, len(columns) - 0.5], "side": "top"}
+        | ticks(range(len(columns)), ["<br>".join(map(escape, head)) for head in heads]),
+        yaxis=yaxis,
+        height=top + ROW_PX * len(rows),
+        margin=margin(left, 0, top, 0),
+        minreducedwidth=len(columns) * LETTER_PX * max(7, 1 + max(map(len, chain(*heads)))),
+        hovermode="closest",
+    )
+
+
 def shown(trace: Spec, name: str) -> Spec:
     """The trace, with a line in the legend."""
     return trace | {"name": name, "showlegend": True}
@@ -103,6 +146,12 @@ def shown(trace: Spec, name: str) -> Spec:
 def tipped(trace: Spec, texts: Sequence[str]) -> Spec:
     """The trace, with a text for each point under the pointer. "<br>" starts a new line."""
     return trace | {"hovertext": list(texts), "hoverinfo": "text"}
+
+
+def _head(name: str) -> list[str]:
+    """A column's name in at most three short lines, broken at its commas where it has them."""
+    lines = [line for piece in re.split("(?<=,) ", name) for line in wrap(piece, 10)] or [""]
+    return lines if len(lines) <= 3 else [*lines[:2], lines[2][:-1] + "…"]
 
 
 def _scatter(x: ArrayLike, y: ArrayLike, mode: str) -> Spec:

@@ -1,12 +1,14 @@
 """A figure made of `parts` as SVG, which stretches to any width and needs no script.
 
-Reports print it. Pages use it wherever a slider redraws a chart, since mounting Plotly's script there costs
-a browser twice as much as all the rest of the page. Places are percentages of the plot, and sizes follow
-the font. It draws lines, areas, bars, marks, text and boxes, on axes with stated ranges and ticks.
+Reports print it and pages show it, since mounting Plotly's script costs a browser twice as much as all the
+rest of a page. Places are percentages of the plot, and sizes follow the font. It draws lines, areas, bars,
+marks, text and boxes, on axes with stated ranges and ticks.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from html import unescape
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -15,7 +17,7 @@ import numpy as np
 from markupsafe import Markup
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.figures.parts import GRID, Spec
+from otherwise.engine.figures.parts import GRID, LINE_PX, Spec
 
 CSS = Path(__file__).with_name("svg.css").read_text("utf-8")
 FONT_PX = 12
@@ -26,14 +28,25 @@ SYMBOLS = {
     "diamond": "M0-1.2L1.2 0 0 1.2-1.2 0Z",
     "triangle-down": "M-1.1-.7H1.1L0 1.1Z",
 }
-SIDES = {"middle left": ("end", -9, 0), "middle right": ("start", 9, 0), "top center": ("middle", 0, -12)}
+CAPS = {"circle": "round", "square": "square"}
+MOST_MARKS = 300  # more are drawn as the ends of one path, which a browser lays out far faster
+SIDES = {
+    "middle left": ("end", -9, 0),
+    "middle center": ("middle", 0, 0),
+    "middle right": ("start", 9, 0),
+    "top center": ("middle", 0, -12),
+}
 
 
-def to_svg(figure: Spec) -> Markup:
+def to_svg(figure: Spec, titled: bool = False) -> Markup:
+    """`titled` leaves the texts under the pointer to the browser, for a page without a script."""
     layout = figure["layout"]
     chart = Element("figure", {"class": "chart"})
     edges = " ".join(_em(layout["margin"][side]) for side in "trbl")
     frame = SubElement(chart, "div", style=f"height: {_em(layout['height'])}; padding: {edges}")
+    if least := layout.get("minreducedwidth"):  # of the plot: on a narrower page it shrinks, and then scrolls
+        least += layout["margin"]["l"] + layout["margin"]["r"]
+        chart.attrib |= {"class": "chart wide", "style": f"--least: {least / FONT_PX:.1f}"}
     plot = SubElement(frame, "svg", {"class": "plot", "role": "img", "aria-label": layout["meta"]})
     for shape in layout["shapes"]:
         x = _place(layout, shape["xref"], [shape["x0"], shape["x1"]])
@@ -50,6 +63,10 @@ def to_svg(figure: Spec) -> Markup:
         _trace(plot, trace, *_places(layout, trace), _place(layout, trace.get("yaxis", "y"), 0))
         if trace["showlegend"]:
             _key(legend, trace)
+    for trace in tips(figure) if titled else ():
+        for x, y, text in zip(trace["x"], trace["y"], trace["texts"], strict=True):
+            spot = SubElement(plot, "circle", cx=f"{x}%", cy=f"{y}%", r="8", fill="transparent")
+            SubElement(spot, "title").text = text
     return Markup(tostring(chart, encoding="unicode", method="html"))
 
 
@@ -61,7 +78,8 @@ def tips(figure: Spec) -> Iterator[Spec]:
             if trace["type"] == "bar":
                 x, y = x.mean(axis=0), np.nanmean(y, axis=0)
             places = {"x": x.round(2).tolist(), "y": np.nan_to_num(y, nan=-1).round(2).tolist()}
-            yield places | {"name": trace.get("name"), "texts": trace["hovertext"], "bar": "base" in trace}
+            texts = [unescape(text.replace("<br>", "\n")) for text in trace["hovertext"]]
+            yield places | {"name": trace.get("name"), "texts": texts, "bar": "base" in trace}
 
 
 def _place(layout: Spec, reference: str, values: Any) -> Array:
@@ -81,7 +99,10 @@ def _places(layout: Spec, trace: Spec) -> tuple[Array, Array]:
 
 def _axis(plot: Element, letter: str, axis: Spec, places: Array) -> None:
     for number, (at, text) in enumerate(zip(places, axis.get("ticktext", []), strict=True)):
-        if letter == "x":
+        if axis.get("side") == "top":
+            for above, piece in enumerate(reversed(text.split("<br>"))):
+                _text(plot, piece, at, 0, "middle", 0, -10 - LINE_PX * above)
+        elif letter == "x":
             spare = "nticks" in axis and number % 2  # a narrow chart leaves these out
             _text(plot, text, at, 100, "middle", 0, 14).set("class", "spare" if spare else "")
         else:
@@ -106,19 +127,28 @@ def _trace(svg: Element, trace: Spec, x: Array, y: Array, zero: Any) -> None:
     if trace["mode"] == "lines":
         _path(svg, _through(x, y), line=trace["line"])
     elif trace["mode"] == "markers":
-        looks = (trace["marker"][name] for name in ("size", "color", "symbol"))
-        for at_x, at_y, size, colour, symbol in np.broadcast(x, y, *looks):
-            if np.isfinite(at_y):
-                _mark(svg, at_x, at_y, size, colour, symbol)
+        _marks(svg, x, y, trace["marker"])
     elif trace["mode"] == "text":
         for at_x, at_y, text, side in np.broadcast(x, y, trace["text"], trace["textposition"]):
-            _text(svg, text, at_x, at_y, *SIDES[side])
+            _text(svg, text, at_x, at_y, *SIDES[side]).set("class", side)
+
+
+def _marks(svg: Element, x: Array, y: Array, marker: Spec) -> None:
+    clouds = defaultdict(list)
+    looks = marker["size"], marker["color"], marker["symbol"]
+    for at_x, at_y, size, colour, symbol in np.broadcast(x, y, *looks):
+        if np.isfinite(at_y) and len(x) > MOST_MARKS and symbol in CAPS:
+            clouds[size, colour, symbol].append(f"M{at_x:.2f} {at_y:.2f}h.001")
+        elif np.isfinite(at_y):
+            _mark(svg, at_x, at_y, size, colour, symbol)
+    for (size, colour, symbol), dots in reversed(clouds.items()):
+        _path(svg, "".join(dots), line={"color": colour, "width": size}).set("stroke-linecap", CAPS[symbol])
 
 
 def _key(legend: Element, trace: Spec) -> None:
     """The trace's name, after a small sample of it."""
     swatch = SubElement(SubElement(legend, "span"), "svg")
-    swatch.tail = trace["name"]
+    swatch.tail = unescape(trace["name"])
     if trace["type"] == "bar":
         x, y = [[20], [80]], [[0], [100]]
     else:
@@ -127,12 +157,13 @@ def _key(legend: Element, trace: Spec) -> None:
     _trace(swatch, trace, np.array(x, float), np.array(y, float), 100)
 
 
-def _path(svg: Element, outline: str, fill: str = "none", line: Spec | None = None) -> None:
+def _path(svg: Element, outline: str, fill: str = "none", line: Spec | None = None) -> Element:
     stretched = SubElement(svg, "svg", viewBox="0 0 100 100", preserveAspectRatio="none")
     path = SubElement(stretched, "path", d=outline, fill=fill)
     if line and line["width"]:
         path.attrib |= {"stroke": line["color"], "stroke-width": _em(line["width"])}
         path.set("stroke-dasharray", DASHES[line.get("dash", "solid")])
+    return path
 
 
 def _mark(svg: Element, x: float, y: float, size: float, colour: str, symbol: str) -> None:
@@ -148,7 +179,7 @@ def _text(svg: Element, text: str, x: float, y: float, anchor: str, dx: float, d
     element = SubElement(svg, "text", place)
     for number, piece in enumerate(re.split("</?b>", text)):
         if piece:
-            SubElement(element, "tspan", {"class": "bold"} if number % 2 else {}).text = piece
+            SubElement(element, "tspan", {"class": "bold"} if number % 2 else {}).text = unescape(piece)
     return element
 
 

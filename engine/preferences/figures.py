@@ -1,138 +1,124 @@
-"""Rewards and policies as heat maps, and behaviour before and after an intervention."""
+"""Rewards and policies as heat maps, and shares of choices as bars."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
+from numpy.typing import NDArray
 
-from otherwise.engine.arrays import Array
-from otherwise.engine.figures.style import CELL_TEXT, COUNTERFACTUAL, LAYOUT, ORIGINAL, literal
+from otherwise.engine.arrays import Array, Indices
+from otherwise.engine.figures.parts import (
+    Spec,
+    bars,
+    figure,
+    heat_map,
+    line,
+    margin,
+    row_labels,
+    tint,
+    words,
+)
+from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
 from otherwise.engine.preferences.outcomes import Outcome
-from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.problem import titles
-from otherwise.engine.preferences.recovery import Preferences
+from otherwise.engine.preferences.recovery import FEWEST_CHOICES, Preferences
 
-LABELLED_STATES = 70  # past this, rows are too thin for a label each
-LABELLED_ACTIONS = 8
-LABEL_LENGTH = 34
-ROW_PX = 22
-CHANCES = {"colorscale": [[0, "#f1f4f8"], [1, "#5aa5e8"]], "zmin": 0, "zmax": 1}
-LOSS = "#c75b0b"
-PAYOFFS = [[0, "#ec9a50"], [0.5, "#f1f4f8"], [1, "#5aa5e8"]]
+MOST_STATES, MOST_ACTIONS = 40, 12  # of more, the commonest are drawn
 
 
-def segment_figure(preferences: Preferences, segment: int) -> go.Figure:
-    """One segment's reward beside its policy. All segments share a colour scale."""
-    panel, interval = preferences.panel, preferences.reward_interval
-    limit = max(np.percentile(abs(preferences.reward[:, panel.visits > 0]), 98), 1e-9)
-    reward = _heat(preferences.reward[segment], ".2f", {"colorscale": PAYOFFS, "zmin": -limit, "zmax": limit})
+def policy_map(found: Preferences, segment: int) -> Spec:
+    policy = found.policy[segment]
+    texts = _spelled(policy, ".0%")
+    return _map("How often each action is chosen", found, segment, policy, texts, texts)
+
+
+def reward_map(found: Preferences, segment: int) -> Spec:
+    """All segments share a colour scale."""
+    reward, interval = found.reward[segment], found.reward_interval
+    limit = max(np.percentile(abs(found.reward[found.visits > 0]), 98), 1e-9)
+    tips = texts = _spelled(reward, "z.2f")
     if interval is not None:
-        reward["customdata"] = np.moveaxis(interval[:, segment], 0, -1)
-        reward["hovertemplate"] = reward["hovertemplate"].replace(
-            "<extra>", " (95%: %{customdata[0]:.2f} to %{customdata[1]:.2f})<extra>"
-        )
-    policy = _heat(preferences.policy[segment], ".0%", CHANCES)
-    return _side_by_side(
-        panel, {"Reward: what it is worth": reward, "Policy: how often it is chosen": policy}
+        low, high = _spelled(interval[:, segment], "z.2f")
+        tips = texts + " (95%: " + low + " to " + high + ")"
+    return _map("What each action is worth", found, segment, reward / limit, texts, tips)
+
+
+def response_map(found: Preferences, outcome: Outcome, segment: int) -> Spec:
+    before, after = outcome.before.policy[segment], outcome.after.policy[segment]
+    texts = _spelled(after, ".0%")
+    tips = _spelled(before, ".0%") + " before, " + texts + " after"
+    return _map(
+        "How often each action is chosen after the change", found, segment, 3 * (after - before), texts, tips
     )
 
 
-def response_figure(panel: Panel, outcome: Outcome, segment: int) -> go.Figure:
-    arms = {"Policy before": outcome.before, "Policy after": outcome.after}
-    return _side_by_side(
-        panel, {title: _heat(arm.policy[segment], ".0%", CHANCES) for title, arm in arms.items()}
-    )
-
-
-def shares_figure(panel: Panel, outcome: Outcome, segment: int) -> go.Figure:
+def shares_figure(found: Preferences, outcome: Outcome, segment: int) -> Spec:
     """How often each action is taken, with 95% intervals where there was a bootstrap."""
-    bars, intervals = [], outcome.intervals
-    for name, arm, marker in (
-        ("before", outcome.before, {"color": ORIGINAL, "pattern": {"shape": "/", "solidity": 0.7}}),
-        ("after", outcome.after, {"color": COUNTERFACTUAL}),
+    before, after = outcome.before.action_shares[segment], outcome.after.action_shares[segment]
+    drawn, traces = _commonest(before + after, MOST_ACTIONS), []
+    for name, shares, colour, rise in (
+        ("before", before, ORIGINAL, 0.2),
+        ("after", after, COUNTERFACTUAL, -0.2),
     ):
-        shares = arm.action_shares[segment]
-        bar = go.Bar(name=name.title(), y=shares, marker=marker, hovertemplate="%{y:.1%}")
-        if (interval := intervals[f"action_shares_{name}"]) is not None:
-            low, high = interval[:, segment]
-            bar.error_y = {"array": high - shares, "arrayminus": shares - low, "color": LOSS}
-        bars.append(bar)
-    axes = {
-        "xaxis": _ticks(_labels("Action", panel.problem.action_names)),
-        "yaxis": {"title": "Share of choices", "tickformat": ".0%", "automargin": True, "fixedrange": True},
-    }
-    return go.Figure(bars, LAYOUT | axes | {"height": 200})
+        interval = outcome.intervals[f"action_shares_{name}"]
+        ends = np.stack([shares, shares]) if interval is None else interval[:, segment]
+        labels = [f"{share:.1%} {name}" for share in shares[drawn]]
+        traces += _share_bars(shares[drawn], ends[:, drawn], labels, colour, rise, 0.36)
+    names = np.array(titles("Action", found.panel.problem.action_names))[drawn].tolist()
+    return _share_figure("The share of each action, before and after", names, traces, 36, 90)
 
 
-def _heat(table: Array, style: str, colours: dict[str, Any]) -> dict[str, Any]:
-    states, actions = table.shape
-    roomy = states <= LABELLED_STATES and actions <= LABELLED_ACTIONS
-    return colours | {
-        "z": table.round(4) + 0.0,  # no "-0.00"
-        "texttemplate": f"%{{z:{style}}}" if roomy else None,
-        "textfont": {"size": 12, "color": CELL_TEXT},
-        "hovertemplate": f"%{{y}}<br>%{{x}}: %{{z:{style}}}<extra></extra>",
-        "showscale": not roomy,
-        "xgap": roomy * 1,
-        "ygap": roomy * 1,
-    }
+def _share_bars(
+    shares: Array, ends: Array, labels: Sequence[str], colour: str, rise: float, thick: float
+) -> list[Spec]:
+    y = rise - np.arange(len(shares))
+    whiskers = np.vstack([ends, np.full(len(y), np.nan)]).T.ravel()
+    return [
+        bars(0, shares, thick, tint(colour, 0.55), y - thick / 2),
+        line(whiskers, y.repeat(3), "currentColor", 1.5),
+        words(np.fmax(shares, ends[1]), y, labels, "middle right"),
+    ]
 
 
-def _side_by_side(panel: Panel, maps: Mapping[str, dict[str, Any]]) -> go.Figure:
-    problem, unvisited = panel.problem, np.flatnonzero(panel.unvisited)
-    states = _labels("State", problem.state_names)
-    for state in unvisited:
-        states[state] = f"<i>{states[state]} (never visited)</i>"
-    if problem.absorbing_state is not None:
-        states[problem.absorbing_state] += " (the end)"
-    actions = _labels("Action", problem.action_names)
-    labelled = problem.states <= LABELLED_STATES
-    layout = LAYOUT | {
-        "height": 70 + (ROW_PX * problem.states if labelled else 600),
-        "showlegend": not labelled,
-        "legend": {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"},
-        "yaxis": _ticks(states, labelled) | {"range": [problem.states - 0.5, -0.5], "fixedrange": labelled},
-    }
-    # No number is shown where only the prior speaks, or where there is nothing left to choose.
-    silent = ((panel.unvisited & (problem.features is None)) | ~problem.live)[:, None]
-    traces: list[go.Heatmap | go.Scatter] = []
-    for number, (title, heat), domain in zip(("", "2"), maps.items(), ([0, 0.47], [0.53, 1]), strict=True):
-        axis = {"domain": domain, "side": "top", "title": title, "range": [-0.5, problem.actions - 0.5]}
-        layout[f"xaxis{number}"] = _ticks(actions, problem.actions <= 2 * LABELLED_ACTIONS) | axis
-        scale = {"x": domain[1], "thickness": 8, "xpad": 2}
-        traces.append(
-            go.Heatmap(
-                heat,
-                z=np.where(silent, np.nan, heat["z"]),
-                hoverongaps=False,
-                xaxis=f"x{number}",
-                colorbar=scale,
-            )
-        )
-    if not labelled and len(unvisited):
-        marker = {"symbol": "x", "color": "#555", "size": 6}
-        edge = np.full(len(unvisited), -0.45)
-        traces.append(
-            go.Scatter(
-                x=edge, y=unvisited, mode="markers", marker=marker, name="Never visited", showlegend=True
-            )
-        )
-    return go.Figure(traces, layout)
-
-
-def _labels(kind: str, names: tuple[str, ...]) -> list[str]:
-    cut = (
-        name if len(name) <= LABEL_LENGTH else name[: LABEL_LENGTH - 1] + "…" for name in titles(kind, names)
+def _share_figure(description: str, rows: Sequence[str], traces: list[Spec], row_px: int, right: int) -> Spec:
+    yaxis, left = row_labels(rows)
+    return figure(
+        description,
+        traces,
+        xaxis={"range": [0, 1]},
+        yaxis=yaxis,
+        height=row_px * len(rows),
+        margin=margin(left, right, 0, 0),
+        minreducedwidth=60,
     )
-    return [literal(name) for name in cut]
 
 
-def _ticks(labels: list[str], each: bool = True) -> dict[str, Any]:
-    """A numeric axis that reads as these labels, on its ticks and on hovering."""
-    axis = {"automargin": True, "fixedrange": True, "showgrid": False, "zeroline": False, "tickformat": "d"}
-    return (
-        axis
-        | {"labelalias": {str(at): label for at, label in enumerate(labels)}}
-        | ({"dtick": 1} if each else {})
+def _map(
+    description: str, found: Preferences, segment: int, shades: Array, texts: NDArray, tips: NDArray
+) -> Spec:
+    """A row is blank where this segment chose too seldom for the data to outweigh the prior."""
+    problem, visits = found.panel.problem, found.visits[segment]
+    taken = found.panel.counts.sum(0).reshape(shades.shape)
+    states = [state for state in _commonest(taken.sum(1), MOST_STATES) if problem.live[state]]
+    actions = _commonest(taken.sum(0), MOST_ACTIONS)
+    if len(states) < problem.live.sum() or len(actions) < problem.actions:
+        description += f", for the {len(states)} commonest states and {len(actions)} actions"
+    rows = np.array(titles("State", problem.state_names))[states].tolist()
+    columns = np.array(titles("Action", problem.action_names))[actions].tolist()
+    cells = np.ix_(states, actions)
+    shades = np.where(visits[:, None] < FEWEST_CHOICES, np.nan, shades)
+    tips = tips + ", from " + _spelled(visits[:, None], ",") + " choices"
+    drawn = heat_map(description, rows, columns, shades[cells], texts[cells], tips[cells])
+    blank = np.flatnonzero(visits[states] < FEWEST_CHOICES)
+    why = [f"too few choices: {count}" if count else "never visited" for count in visits[states][blank]]
+    drawn["data"].append(
+        words(np.full(len(blank), -0.5), -blank, why, "middle right") | {"showlegend": False}
     )
+    return drawn
+
+
+def _commonest(counts: NDArray, most: int) -> Indices:
+    return np.sort(np.argsort(-counts, kind="stable")[:most])
+
+
+def _spelled(values: NDArray, form: str) -> NDArray:
+    return np.vectorize(lambda value: format(value, form).replace("-", "−"), [object])(values)

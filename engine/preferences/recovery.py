@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from otherwise.engine.arrays import Array
+from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences import solving
 from otherwise.engine.preferences.airl import adversarial_round
@@ -19,6 +19,7 @@ from otherwise.engine.preferences.rewards import Family, reward_family
 MAX_SEGMENTS = 8
 MAX_DRAWS = 2_000
 MIN_BOOTSTRAP_INDIVIDUALS = 5
+FEWEST_CHOICES = 5  # with fewer in a state, much of a fitted policy there is the prior
 FOLDS = 3
 LEAST_GAIN = 2.0  # in log-likelihood; among identical individuals the standard error is zero
 AMPLE_INDIVIDUALS, AMPLE_CHOICES = 30, 50_000  # one held-out fold of this size settles the question
@@ -60,14 +61,27 @@ class Preferences:
         """Individuals x segments: the chance of belonging, given their choices."""
         return self.mixture.membership
 
+    @cached_property
+    def segment(self) -> Indices:
+        """Each individual's likeliest."""
+        return self.membership.argmax(1)
+
+    @cached_property
+    def visits(self) -> Indices:
+        """Segments x states: how many choices each segment's own members made there."""
+        rows, visits = self.panel.choices, np.zeros(self.reward.shape[:2], int)
+        np.add.at(visits, (self.segment[rows.individual], rows.state), 1)
+        return visits * self.panel.problem.live
+
     @property
     def policy(self) -> Array:
         return np.exp(self.log_policy)
 
     @property
     def method(self) -> str:
+        """The polish forgets where it began: its answer is the likelihood's, and no longer AIRL's."""
         name = "AIRL" if len(self.shares) == 1 else "AIRL-Het"
-        return f"{name} with a likelihood polish" if self.polished else name
+        return f"Maximum likelihood, polished from an {name} start" if self.polished else name
 
     @property
     def reward_interval(self) -> Array | None:
@@ -84,7 +98,7 @@ def interval(draws: list[Array]) -> Array | None:
 
 
 def recover_preferences(panel: Panel, segments: int | None = None, polish: bool = True) -> Preferences:
-    """AIRL, or AIRL-Het for several segments. Without `segments`, held-out likelihood suggests how many."""
+    """Maximum likelihood or, without `polish`, AIRL. Without `segments`, held-out choices say how many."""
     held_out: dict[int, float] = {}
     if segments is None:
         segments, held_out = suggest_segments(panel)

@@ -25,7 +25,7 @@ function pointsNear(event, area, { tips, closest }) {
 }
 
 function tooltip(points, event, area) {
-  const lines = new Set(points.flatMap(({ trace, index }) => trace.texts[index].split("<br>")));
+  const lines = new Set(points.flatMap(({ trace, index }) => trace.texts[index].split("\n")));
   const { left } = points[0], top = `${event.clientY - area.top}px`;
   const side = left < area.width / 2 ? { left: `${left + 14}px` } : { right: `${area.width - left + 14}px` };
   return element("tip", { top, ...side }, ...[...lines].map((line) => element("", {}, line)));
@@ -36,11 +36,11 @@ export default function draw({ parentElement, data, setTriggerValue }) {
   root.innerHTML = data.svg; // the engine escapes all of its text
   root.tips = data.tips;
   const chart = root.firstChild, plot = chart.querySelector(".plot"), overlay = element("overlay");
-  chart.append(overlay);
+  root.append(overlay); // beside the chart, which would cut it off where it scrolls
   let pressed;
 
   function follow(event) {
-    const area = plot.getBoundingClientRect(), outer = chart.getBoundingClientRect();
+    const area = plot.getBoundingClientRect(), outer = root.getBoundingClientRect();
     const points = pointsNear(event, area, data), [point] = points;
     overlay.style.inset = `${area.top - outer.top}px ${outer.right - area.right}px ${outer.bottom - area.bottom}px ${area.left - outer.left}px`;
     overlay.replaceChildren();

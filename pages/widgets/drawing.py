@@ -1,4 +1,4 @@
-"""A figure drawn as SVG, which changes in place: for the charts that a slider redraws."""
+"""A figure drawn as SVG, which changes in place."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from otherwise.engine.errors import InputError
@@ -58,10 +57,3 @@ def working(message: str = "Working it out") -> Iterator[None]:
     except InputError as error:
         say(str(error), "error")
         st.stop()
-
-
-def chart(figure: go.Figure, key: str, clickable: bool = False) -> int | None:
-    """Drawn by Plotly, for heat maps and clouds of points. Returns the number of the clicked point."""
-    picking: dict[str, Any] = {"on_select": "rerun", "selection_mode": "points"} if clickable else {}
-    drawn = st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **picking)
-    return next(iter(drawn.selection.point_indices), None) if clickable else None

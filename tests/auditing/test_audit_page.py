@@ -15,7 +15,7 @@ def test_an_audit_leads_to_a_side_by_side_view(page, fleet, tmp_path):
     )
     expect(page.get_by_text("1 left out")).to_be_visible()
 
-    point = page.locator(".scatterlayer .point").first
+    point = page.locator(".drawing [viewBox='0 0 1 1'] path").first
     point.hover(force=True)
     point.click(force=True)
     page.wait_for_url("**/glucose*")

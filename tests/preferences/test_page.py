@@ -26,7 +26,7 @@ def test_one_intervention_of_each_type(page):
 
     page.get_by_role("tab", name="In a changed world").click()
     expect(page.get_by_text("Change in welfare: +0.31 (")).to_be_visible()
-    expect(page.get_by_text("Policy after")).to_have_count(2)
+    expect(page.get_by_text("Chapter 3, locked")).to_have_count(2)
     expect(page.get_by_text("Regret, old policy frozen:")).to_have_count(2)
 
     choose(page, "Intervention", "B: change the transitions")
@@ -52,9 +52,9 @@ def test_an_uploaded_panel_is_checked_and_needs_an_anchor_for_type_b(page):
     expect(page.get_by_role("alert")).to_contain_text('panel.csv, line 38: "-1" under state')
 
     upload(page, table)
-    expect(page.get_by_text("State 1 (never visited)")).to_be_visible()
-    expect(page.locator(".js-plotly-plot").get_by_text(HOSTILE).first).to_be_visible()
-    expect(page.locator(".js-plotly-plot a")).to_have_count(0)
+    expect(page.locator(".chart").get_by_text("never visited").first).to_be_visible()
+    expect(page.locator(".chart").get_by_text("<a", exact=True).first).to_be_visible()
+    expect(page.locator(".chart a")).to_have_count(0)
 
     page.get_by_role("tab", name="In a changed world").click()
     expect(page.get_by_text("Change in welfare:")).to_be_visible()

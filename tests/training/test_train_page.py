@@ -47,7 +47,7 @@ def test_a_policy_is_trained_on_an_upload_that_nobody_else_sees_and_is_then_used
 
     page.reload()  # a new session, as another tab has
     expect(page.get_by_text('Saved the lander policy "My flights"')).to_be_visible(timeout=180_000)
-    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    expect(page.locator(".drawing .chart")).to_have_count(3)
     assert "secret" not in page.content()
     assert not any(b"secret" in path.read_bytes() for path in data_folder().rglob("*") if path.is_file())
     training = load_policy(saved_policies("lander")["My flights"]).training

@@ -5,7 +5,8 @@ import streamlit as st
 
 from otherwise.engine.auditing.figures import endings_figure, gains_figure, recurring_figure
 from otherwise.engine.auditing.findings import THINGS, by_world, headline, listing, wrecks
-from otherwise.pages.widgets.frame import chart, say
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say
 
 
 def findings(explained: pd.DataFrame) -> int | None:
@@ -27,21 +28,25 @@ def findings(explained: pd.DataFrame) -> int | None:
     if warning := wrecks(rows):
         say(warning, "warning")
 
-    clicked = None
+    clicked = st.session_state.pop("audit.clicked", None)
     if len(answered):
         if world == "lander":
-            chart(endings_figure(answered), "audit.endings")
+            draw(endings_figure(answered), "audit.endings")
         left, right = st.columns(2, gap="large")
         with left:
             st.markdown("**Most improvable.** Click a point to see it side by side.")
-            clicked = chart(gains_figure(answered, world), f"audit.points.{world}", clickable=True)
+            draw(gains_figure(answered, world), f"audit.points.{world}", _keep_click)
         if len(better):
             with right:
-                st.markdown(f"**Changes that recur.** The numbers count better {THINGS[world]}.")
-                chart(recurring_figure(better, world), "audit.recurring")
+                st.markdown(f"**Changes that recur.** Better {THINGS[world]}, shaded by their gain.")
+                draw(recurring_figure(better, world), "audit.recurring")
     for row, _ in _listed(listing(rows, world), f"audit.rows.{world}")[:1]:
         clicked = row
     return None if clicked is None else rows.index[clicked]  # those with an answer come first
+
+
+def _keep_click(_: int, point: int) -> None:
+    st.session_state["audit.clicked"] = point
 
 
 def _listed(listed: pd.DataFrame, key: str) -> list[tuple[int, str]]:

@@ -5,10 +5,11 @@ import streamlit as st
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.preferences import summary
-from otherwise.engine.preferences.figures import response_figure, segment_figure, shares_figure
+from otherwise.engine.preferences.figures import policy_map, response_map, reward_map, shares_figure
 from otherwise.engine.preferences.outcomes import Undetermined, intervene
 from otherwise.engine.preferences.recovery import Preferences
-from otherwise.pages.widgets.frame import chart, say, working
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.preferences.change import intervention_picker
 
@@ -35,7 +36,10 @@ def show_values(found: Preferences) -> None:
         )
     for segment in range(len(found.shares)):
         _segment_title(found, segment)
-        chart(segment_figure(found, segment), f"values.{segment}")
+        for column, make in zip(st.columns(2), (reward_map, policy_map), strict=True):
+            with column:
+                st.caption((drawn := make(found, segment))["layout"]["meta"])
+                draw(drawn, f"{make.__name__}.{segment}")
 
 
 def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
@@ -59,9 +63,9 @@ def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
                 lines = (f"{label}: **{text}**" for label, text in summary.headline(outcome, segment).items())
                 st.markdown("  \n".join(lines))
             with bars:
-                chart(shares_figure(found.panel, outcome, segment), f"shares.{segment}")
+                draw(shares_figure(found, outcome, segment), f"shares.{segment}")
             with maps:
-                chart(response_figure(found.panel, outcome, segment), f"response.{segment}")
+                draw(response_map(found, outcome, segment), f"response.{segment}")
     st.caption("  \n".join(f"**{label}.** {HELP[label]}" for label in summary.headline(outcome, 0)))
 
 

@@ -6,7 +6,8 @@ from otherwise.engine.counterfactual.figures import learning_figure
 from otherwise.engine.counterfactual.library import saved_policies
 from otherwise.engine.counterfactual.training_job import HELD_OUT_WINDOWS, KIND, Run, run_of
 from otherwise.engine.jobs import Job, State, jobs
-from otherwise.pages.widgets.frame import chart, say
+from otherwise.pages.widgets.drawing import draw
+from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.policies import use_policy
 
 MEASURES = {
@@ -41,7 +42,7 @@ def _show(job: Job, state: State) -> None:
     for column, (measure, (title, form, meaning)) in zip(st.columns(3), MEASURES.items(), strict=True):
         with column:
             st.metric(title, format(getattr(latest, measure), form) if latest else None, help=meaning)
-            chart(learning_figure(run, measure), f"train.{job.id}.{measure}")
+            draw(learning_figure(run, measure, form), f"train.{job.id}.{measure}")
     source = "your episodes" if run.own_episodes else "new simulated episodes"
     st.caption(f"The policy alone, on {HELD_OUT_WINDOWS} windows of {source} that it does not train on.")
 
