@@ -43,6 +43,7 @@ class Agent:
     low: float
     high: float
     unit_signal: int | None = None  # the output is a multiple of this signal, such as the usual basal
+    name: str | None = None  # of the file that it came from
 
     def __call__(self, observations: NDArray) -> Array:
         actions = self.network(observations[:, : self.network.inputs]).clip(self.low, self.high)

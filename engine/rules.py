@@ -1,7 +1,8 @@
 """Rules as text, `condition -> prescribed action`: parsed, never evaluated. Worlds give them meaning."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
@@ -55,6 +56,7 @@ EXPECTED = {
 class Quantity:
     number: float
     unit: str  # in lower case; "" for the world's own
+    place: slice = field(default_factory=lambda: slice(0), compare=False)  # in the rule's text
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,16 @@ class Rule:
     clauses: tuple[tuple[Comparison, ...], ...]  # holds where all comparisons of any clause do
     action: Fixed | Literal["recorded", "policy"]
     lasting: bool  # stays on past the window, to the horizon
+
+    def restated(self, threshold: Callable[[Comparison], str | None]) -> str:
+        """Its text, with other words for the thresholds that are given some."""
+        text = self.text
+        for comparison in reversed([comparison for clause in self.clauses for comparison in clause]):
+            if words := threshold(comparison):
+                text = (
+                    text[: comparison.threshold.place.start] + words + text[comparison.threshold.place.stop :]
+                )
+        return text
 
 
 @v_args(inline=True)
@@ -104,7 +116,8 @@ class _Build(Transformer):
     def quantity(self, number: Token, unit: Token | None) -> Quantity:
         if not math.isfinite(float(number)):
             raise InputError(f"at character {number.column}, the number is too large")
-        return Quantity(float(number), "".join((unit or "").split()))
+        place = slice(number.start_pos, (unit or number).end_pos)
+        return Quantity(float(number), "".join((unit or "").split()), place)
 
 
 @cache
@@ -116,7 +129,7 @@ def parse_rule(text: str) -> Rule:
     if len(text) > MAX_RULE_LENGTH:
         raise InputError(f'Rule "{text[:30]}...": longer than {MAX_RULE_LENGTH} characters.')
     try:
-        parts: Any = _parser().parse(text.lower().replace("−", "-"))
+        parts: Any = _parser().parse(text.strip().lower().replace("−", "-"))
     except UnexpectedInput as error:
         raise InputError(f'Rule "{text}": {_cause(error)}. A rule reads like "a < 1 -> 0".') from None
     except InputError as error:

@@ -2,106 +2,49 @@
 
 import json
 import re
-from dataclasses import fields, replace
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from typing import Annotated, Any, Self
 
-import numpy as np
-from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime, ValidationError, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, TypeAdapter, ValidationError, model_validator
 
-from otherwise.engine.episode import Episode
+from otherwise.engine.episode import Episode, Receipt
 from otherwise.engine.errors import InputError
-from otherwise.engine.explanation import FORMAT, Answer, Arm, Explanation, Strip, to_list
-from otherwise.engine.files import write_atomically
-from otherwise.engine.question import Question, check_window
+from otherwise.engine.explanation import FORMAT, Answer, Arm, Explanation, Strip, listed
+from otherwise.engine.files import KINDS, as_path, check_replaceable, write_atomically
+from otherwise.engine.question import Question, Window, check_window
 from otherwise.engine.readers.sources import File, Source, read_file
-from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
-from otherwise.engine.worlds.lander.episode import LanderEpisode
-from otherwise.engine.worlds.settings import first_fault
-
-_as_array = AfterValidator(lambda values: np.array(values, float))
-_as_float32 = AfterValidator(lambda values: np.array(values, np.float32))
-Amounts = Annotated[list[Annotated[float, Field(ge=0)] | None], _as_array]
-Series = Annotated[list[float | None] | list[list[float]], _as_array]
+from otherwise.engine.validation import expected, first_fault
+from otherwise.engine.worlds import world_named
 
 
-class _Model(BaseModel, allow_inf_nan=False):
-    pass
-
-
-class _Rows(_Model):
-    name: str
-
-    @model_validator(mode="after")
-    def _same_length(self) -> Self:
-        lengths = {len(value) for _, value in self if isinstance(value, np.ndarray)}
-        if len(lengths) != 1 or 0 in lengths:
-            raise ValueError("its series are empty or differ in length")
-        return self
-
-
-class _Glucose(_Rows):
-    world: Literal["glucose"]
-    step_min: Annotated[int, Field(ge=1, le=60)]
-    times: Annotated[list[NaiveDatetime], AfterValidator(lambda times: np.array(times, "datetime64[s]"))]
-    sensor_mgdl: Amounts
-    basal_u_per_h: Amounts
-    bolus_u: Amounts
-    carbs_g: Amounts
-    long_acting_u: Amounts | None = None
-    true_mgdl: Series | None = None
-    weight_kg: Annotated[float, Field(gt=0)] | None = None
-    pump_sensitivity_mgdl_per_u: Annotated[float, Field(gt=0)] | None = None
-    closed_loop: bool = False
-
-
-class _Lander(_Rows):
-    world: Literal["lander"]
-    seed: Annotated[int, Field(ge=0)] | None
-    gravity: Annotated[float, Field(gt=-12, lt=0)]
-    observations: Annotated[list[Annotated[list[float], Field(min_length=8, max_length=8)]], _as_float32]
-    actions: Annotated[list[tuple[float, float]], _as_float32]
-    rewards: Series
-    enable_wind: bool = False
-    wind_power: float = 15.0
-    turbulence_power: float = 1.5
-
-
-class _Answer(_Model):
-    gain: float
-    distance: float
-    safe: bool
-    tail: dict[str, Series]
-    governed: tuple[int, ...]
-    summary: str
-    details: dict[str, Any]
-
-
-class _Strip(_Model):
-    windows: tuple[tuple[int, int], ...]
-    gains: Series
-
-
-class _Reopening(_Model):
-    episode: Annotated[_Glucose | _Lander, Field(discriminator="world")]
+class _Reopening(BaseModel, allow_inf_nan=False):
+    episode: dict[str, Any]
     question: Question
-    answer: _Answer  # its series are those of `counterfactual`
-    frontier: list[_Answer]
-    chosen: Annotated[int, Field(ge=0)] | None
-    strip: _Strip | None
+    answer: Answer  # its series, gain and distance are those that the file prints
+    frontier: tuple[Answer, ...]
+    chosen: NonNegativeInt | None
+    examined: bool = True
+    strip: Strip | None
+    receipt: Receipt | None = None
+    pins: tuple[Question, ...] = ()
     view: dict[str, Any] = {}
 
 
-class _Version(_Model):
+class _Version(BaseModel, allow_inf_nan=False):
     format: Annotated[int, Field(ge=1)]
 
 
 class _File(_Version):
-    window: tuple[int, int]
+    window: Window
     reason: str | None
+    gain: float
+    distance: float
     seconds: float
-    original: dict[str, Series]
-    counterfactual: dict[str, Series]
+    original: Arm
+    counterfactual: Arm
     reopen: _Reopening
 
     @model_validator(mode="after")
@@ -109,76 +52,93 @@ class _File(_Version):
         arms = [self.counterfactual, *(answer.tail for answer in self.reopen.frontier)]
         if "actions" not in self.original or any(arm.keys() != self.original.keys() for arm in arms):
             raise ValueError("its arms do not hold the same series")
-        if (self.reopen.chosen or 0) >= max(len(self.reopen.frontier), 1):
+        if self.reopen.frontier and self.reopen.chosen not in range(len(self.reopen.frontier)):
             raise ValueError("the chosen answer is not on the frontier")
         return self
 
 
+@cache
+def _episode_type(world: str) -> TypeAdapter[Episode]:
+    return TypeAdapter(getattr(world_named(world), f"{world.title()}Episode"))
+
+
+def stored_episode(episode: Episode) -> dict[str, Any]:
+    return {"world": episode.world, **_episode_type(episode.world).dump_python(episode, mode="json")}
+
+
+def restored_episode(stored: Mapping[str, Any]) -> Episode:
+    episode = _episode_type(stored["world"]).validate_python(stored)
+    if {len(value) for value in vars(episode).values() if hasattr(value, "shape")} != {episode.steps or None}:
+        raise ValueError("its series are empty or differ in length")
+    return episode
+
+
 def to_bytes(explanation: Explanation) -> bytes:
-    frontier, answer, strip = explanation.frontier, explanation.answer, explanation.strip
-    reopening: dict[str, Any] = {
-        "episode": {"world": explanation.world, **_plain(explanation.episode)},
-        "question": _plain(explanation.question),
-        "answer": _plain(answer) | {"tail": {}},
-        "frontier": [_plain(point) for point in frontier],
-        "chosen": frontier.index(answer) if answer in frontier else None,
-        "strip": strip and _plain(strip),
-        "view": dict(explanation.view),
-    }
-    return json.dumps(
-        explanation.to_json() | {"reopen": reopening}, default=_listed, allow_nan=False
-    ).encode()
+    kept = {name: getattr(explanation, name, None) for name in _Reopening.model_fields}
+    kept |= {"episode": stored_episode(explanation.episode), "answer": replace(explanation.answer, tail={})}
+    kept["chosen"] = explanation.point if explanation.frontier else None
+    whole = {"original": listed(explanation.original), "counterfactual": listed(explanation.counterfactual)}
+    whole["reopen"] = _Reopening.model_construct(**kept).model_dump(mode="json", warnings=False)
+    return json.dumps(explanation.to_json() | whole, allow_nan=False).encode()
 
 
-def _plain(instance: Any) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}
-
-
-def _listed(array: Any) -> Any:
-    if array.dtype.kind == "M":
-        return array.astype("datetime64[s]").astype(str).tolist()
-    return to_list(array) if array.dtype.kind == "f" else array.tolist()
-
-
-def save(explanation: Explanation, path: Path | str) -> None:
-    write_atomically(Path(path), to_bytes(explanation))
+def save(explanation: Explanation, path: PathLike[str] | str) -> None:
+    check_replaceable(path := as_path(path), "explanation")
+    write_atomically(path, to_bytes(expected(explanation, Explanation, "an explanation")))
 
 
 def is_explanation(file: File) -> bool:
-    return re.match(rb'\s*{\s*"format"\s*:\s*\d', file.content) is not None
+    return re.match(KINDS["explanation"], file.content) is not None
 
 
 def reopen(source: Source) -> Explanation:
-    """A saved explanation, whole: its recording, question, frontier and chosen answer."""
+    """A saved explanation, whole: its recording, question, frontier, chosen answer and pins."""
     file = read_file(source)
     try:
         if _Version.model_validate_json(file.content).format > FORMAT:
             raise InputError(f"{file.name}: was saved by a newer Otherwise; upgrade to open it.")
         saved = _File.model_validate_json(file.content)
-    except ValidationError as error:
-        raise InputError(
-            f"{file.name}: is no whole explanation, as `--save` writes: {first_fault(error)}."
-        ) from None
-    kept = saved.reopen
-    kind = GlucoseEpisode if kept.episode.world == "glucose" else LanderEpisode
-    episode: Episode = kind(**{name: value for name, value in kept.episode if name != "world"})
-    check_window((saved.window[0], saved.window[0] + 1), file.name, episode.steps)
-    tail: dict[str, Any] = {name: series[saved.window[0] :] for name, series in saved.counterfactual.items()}
-    answer = replace(Answer(**dict(kept.answer)), tail=tail)
-    frontier = tuple(
-        answer if n == kept.chosen else Answer(**dict(point)) for n, point in enumerate(kept.frontier)
+        explanation = _explanation(saved, file.name)
+        if saved.format == 1:
+            explanation = _from_format_1(explanation, json.loads(file.content)["reopen"])
+        world_named(explanation.world).words.lines(explanation)  # series or details may be missing
+    except InputError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = first_fault(error) if isinstance(error, ValidationError) else "its parts do not fit together"
+        raise InputError(f"{file.name}: is no whole explanation, as `--save` writes: {cause}.") from None
+    return explanation
+
+
+def _explanation(saved: _File, name: str) -> Explanation:
+    kept, start = dict(saved.reopen), saved.window[0]
+    episode, chosen = restored_episode(kept.pop("episode")), kept.pop("chosen")
+    check_window((start, start + 1), name, episode.steps)
+    tail = {series: values[start:] for series, values in saved.counterfactual.items()}
+    kept["answer"] = replace(kept["answer"], tail=tail, gain=saved.gain, distance=saved.distance)
+    kept["frontier"] = tuple(
+        kept["answer"] if n == chosen else point for n, point in enumerate(kept["frontier"])
     )
-    strip = Strip(**dict(kept.strip)) if kept.strip else None
-    original: Arm = saved.original  # type: ignore[assignment]
-    return Explanation(
-        episode,
-        kept.question,
-        saved.window,
-        original,
-        answer,
-        frontier,
-        saved.reason,
-        saved.seconds,
-        strip,
-        kept.view,
-    )
+    printed = saved.model_dump(include={"window", "reason", "seconds"})
+    return Explanation(episode, original=saved.original, **printed, **kept)
+
+
+def _from_format_1(explanation: Explanation, stored: Mapping[str, Any]) -> Explanation:
+    """Format 1 held each answer's words, and neither the question's kind nor the size that was chosen."""
+    from otherwise.engine.frontier import knee_of
+
+    def worded(answer: Answer, fields: Mapping[str, Any]) -> Answer:
+        summary = " ".join(filter(None, [explanation.reason, fields["summary"]]))
+        return replace(answer, details={**answer.details, "summary": summary})
+
+    question, point = explanation.question, explanation.point
+    frontier = tuple(map(worded, explanation.frontier, stored["frontier"]))
+    answer = frontier[point] if frontier else worded(explanation.answer, stored["answer"])
+    if frontier:
+        default = knee_of(frontier) if question.max_distance is None else len(frontier) - 1
+        question = question.but(size=point - default)
+    elif explanation.found:
+        question = question.but(kind="whatif")
+    examined = bool(explanation.answer.details)
+    explanation = replace(explanation, question=question, answer=answer, frontier=frontier, examined=examined)
+    return world_named(explanation.world).migration.from_format_1(explanation)

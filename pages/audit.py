@@ -7,8 +7,8 @@ from otherwise.engine.auditing.cases import explain_row
 from otherwise.engine.auditing.journal import TABLE, read_table
 from otherwise.pages.widgets.audit.findings import findings
 from otherwise.pages.widgets.audit.order import finished_folder, order_form
+from otherwise.pages.widgets.desk import hand_over
 from otherwise.pages.widgets.frame import open_page, working
-from otherwise.pages.widgets.loader import hand_over
 from otherwise.pages.widgets.memory import kept
 
 open_page()
@@ -31,6 +31,4 @@ if picked is not None:
     row = table.slice(picked, 1).to_pylist()[0]
     with working("Opening"):
         explanation = explain_row(row)
-    if row["better_with"]:
-        st.session_state["lander.flown_on"] = row["better_with"]
     hand_over(explanation)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pydantic import BaseModel, PositiveInt
 
 from otherwise.engine.auditing.cases import Case, Row, cases_in, file_row
-from otherwise.engine.auditing.crews import Crew, local_crew, ray_crew
+from otherwise.engine.auditing.executors import Executor, local_executor, ray_executor
 from otherwise.engine.auditing.figures import overview_html
-from otherwise.engine.auditing.journal import OVERVIEW, OWN_FILES, Journal, write_table
+from otherwise.engine.auditing.journal import OVERVIEW, OWN_FILES, Journal, check_reusable, write_table
 from otherwise.engine.errors import InputError
-from otherwise.engine.files import write_atomically
+from otherwise.engine.files import as_path, write_atomically
 from otherwise.engine.jobs import Job
+from otherwise.engine.question import Rules
 from otherwise.engine.readers import recordings_in
-from otherwise.engine.rules import parse_rule
+from otherwise.engine.validation import checked
 from otherwise.engine.workers import cores
+from otherwise.engine.world import world_class
+from otherwise.engine.worlds import WORLDS
 
 QUEUED_A_WORKER = 2
 TRIES = 3
@@ -32,6 +36,11 @@ class Tally:
     explained: int = 0
     resumed: int = 0  # found in the journal, and not done again
     failed: int = 0
+
+
+class _Order(BaseModel):
+    rules: Rules
+    workers: PositiveInt | None
 
 
 def audit(
@@ -47,35 +56,54 @@ def audit(
 
     A bad file becomes a row with its `error`. Run again with the same `out`, it does only what is left.
     """
-    out, rules = Path(out), tuple(parse_rule(rule).text for rule in rules)
+    asked = checked(_Order, {"rules": rules, "workers": workers}, "The audit's")
+    given = [path for some in paths for path in (some if isinstance(some, list | tuple) else [some])]
+    paths, out, rules = tuple(map(as_path, given)), as_path(out), _checked(asked.rules, WORLDS)
     if missing := [path for path in paths if not Path(path).exists()]:
         raise InputError(f"{missing[0]}: there is no such file or folder.")
     own = {out.resolve() / name for name in OWN_FILES}
     groups = [group for group in recordings_in(*paths) if group[0].resolve() not in own]
     if not groups:
         raise InputError(f"{', '.join(map(str, paths)) or 'No path'}: holds no files to audit.")
-    size = workers or cores()
-    with closing(Journal(out)) as journal, ray_crew(ray, size) if ray else local_crew(size) as crew:
-        run = _Run(journal, crew, progress)
+    check_reusable(out, map(as_path, paths))
+    size = asked.workers or cores()
+    with (
+        closing(Journal(out)) as journal,
+        ray_executor(ray, size) if ray else local_executor(size) as executor,
+    ):
+        run, worlds = _Run(journal, executor, progress), set[str]()
         for number, files in enumerate(groups):
             try:
                 cases = list(cases_in(files, rules, day_first))
             except InputError as error:
                 run.refuse(files, str(error))
                 continue
+            worlds |= {case.episode.world for case in cases}
             for place, case in enumerate(cases):
                 run.tally.share = (number + place / len(cases)) / len(groups)
                 run.start(case)
+        _checked(rules, worlds or WORLDS)
         table = write_table(out, (row | {"day_first": day_first} for row in run.finish()))
     write_atomically(out / OVERVIEW, overview_html(table.to_pandas()).encode())
     return table
 
 
-class _Run:
-    """Keeps a few cases under way at a time, so that memory does not grow with the fleet."""
+def _checked(rules: tuple[str, ...], worlds: Iterable[str]) -> tuple[str, ...]:
+    """Rules that none of these worlds can obey are refused."""
+    refusals = []
+    for name in worlds:
+        try:
+            return tuple(rule.text for rule in world_class(name).rulebook(rules).rules) if rules else ()
+        except InputError as refusal:
+            refusals.append(str(refusal))
+    raise InputError(" ".join(dict.fromkeys(refusals)))
 
-    def __init__(self, journal: Journal, crew: Crew, progress: Callable[[Tally], None]) -> None:
-        self.journal, self.crew, self.progress, self.tally = journal, crew, progress, Tally()
+
+class _Run:
+    """Keeps a few cases under way at a time, so that memory does not grow with the audit."""
+
+    def __init__(self, journal: Journal, executor: Executor, progress: Callable[[Tally], None]) -> None:
+        self.journal, self.executor, self.progress, self.tally = journal, executor, progress, Tally()
         self._order: list[str] = []
         self._failures: dict[str, Row] = {}  # kept out of the journal, so that another run tries them again
         self._running: dict[Future[Row], Case] = {}
@@ -90,8 +118,8 @@ class _Run:
         if self.journal.get(case.key):
             self.tally.resumed += 1
         else:
-            self._running[self.crew.submit(case)] = case
-            self._collect(QUEUED_A_WORKER * self.crew.size - 1)
+            self._running[self.executor.submit(case)] = case
+            self._collect(QUEUED_A_WORKER * self.executor.size - 1)
         self.progress(self.tally)
 
     def finish(self) -> Iterator[Row]:
@@ -106,7 +134,7 @@ class _Run:
                 case, fault = self._running.pop(future), future.exception()
                 if fault and self._tries[case.key] < TRIES - 1:  # its worker may have been killed
                     self._tries[case.key] += 1
-                    self._running[self.crew.submit(case)] = case
+                    self._running[self.executor.submit(case)] = case
                 elif fault:
                     self._fail(case.key, case.row(error=f"Failed {TRIES} times: {type(fault).__name__}."))
                 elif (row := future.result())["error"]:

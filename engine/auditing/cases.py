@@ -2,24 +2,20 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from otherwise.engine.auditing.endings import endings
-from otherwise.engine.changes import describe_change
-from otherwise.engine.counterfactual.explaining import explain
+from otherwise.engine.asking import explain
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError, printable
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.readers import load
 from otherwise.engine.workers import keep_to_one_core
-from otherwise.engine.worlds import open_world
-from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
-from otherwise.engine.worlds.lander.world import LanderWorld
-from otherwise.engine.worlds.protocol import World
+from otherwise.engine.world import World, open_world
+from otherwise.engine.worlds import world_named
 
 Row = dict[str, Any]
 
@@ -46,7 +42,7 @@ class Case:
 def file_row(files: Sequence[Path], **results: Any) -> Row:
     known = {"file": printable(files[0]), "files": [printable(os.path.realpath(path)) for path in files]}
     verdicts = dict.fromkeys(("examined", "found", "better"), False)
-    return known | verdicts | {"gain": None, "distance": None, "error": None} | results
+    return known | verdicts | {"gain": None, "distance": None, "error": None, "better_with": None} | results
 
 
 def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None) -> Iterator[Case]:
@@ -56,9 +52,7 @@ def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | 
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     for number, episode in enumerate(recording.episodes):
-        spans: Iterable[tuple[int | None, Window | None]]
-        spans = enumerate(episode.days) if isinstance(episode, GlucoseEpisode) else [(None, None)]
-        for day, span in spans:
+        for day, span in world_named(episode.world).audit.cases(episode):
             yield Case(files, number, day, span, episode, digest.hexdigest()[:32], rules)
 
 
@@ -78,19 +72,18 @@ def examine(case: Case) -> Row:
     except InputError as error:
         return case.row(error=str(error))
     return case.row(
-        examined=explanation.strip is not None,  # data that can carry no what-if comes back without one
+        examined=explanation.examined,
         found=explanation.found,
         gain=explanation.gain,
         distance=explanation.distance,
         window_start=explanation.window[0],
         window_stop=explanation.window[1],
         summary=explanation.summary,
-        **describe_change(explanation),
-        **(endings(explanation, world) if isinstance(world, LanderWorld) else {"better": explanation.found}),
+        **world_named(explanation.world).audit.row(explanation, world),
     )
 
 
 def explain_row(row: Row) -> Explanation:
     """The explanation behind a row of an audit's table, from its files."""
     episode = load(*row["files"], day_first=row["day_first"]).episode(row["episode"])
-    return explain(episode, (row["window_start"], row["window_stop"]), row["rules"])
+    return explain(episode, (row["window_start"], row["window_stop"]), row["rules"], after=row["better_with"])

@@ -7,14 +7,12 @@ import pandas as pd
 
 from otherwise.engine.auditing.findings import (
     ARMS,
-    WRECKS,
     by_world,
     episode_names,
     headline,
     listing,
     wrecks,
 )
-from otherwise.engine.changes import SITUATIONS
 from otherwise.engine.figures import svg
 from otherwise.engine.figures.parts import (
     GRIDDED,
@@ -29,8 +27,8 @@ from otherwise.engine.figures.parts import (
     tipped,
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
+from otherwise.engine.worlds import world_named
 
-GAIN_TITLES = {"glucose": "Gain: fall in mean risk", "lander": "Gain in the window"}
 PAGE_STYLE = """
 body { font-family: system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
 figure.chart { margin-bottom: 1.5rem; }
@@ -44,7 +42,7 @@ def gains_figure(answered: pd.DataFrame, world: str) -> Spec:
     distance, gain, better = (answered[name].to_numpy() for name in ("distance", "gain", "better"))
     notes = list(map("{}\nGain {:.3g} at distance {:.3g}".format, episode_names(answered), gain, distance))
     notes += ": " + answered["change"]
-    if world == "lander":
+    if world_named(world).audit.FAILURES:
         for arm, title in ARMS.items():
             notes += f"\n{title}: " + answered[f"ending_{arm}"]
     colours = np.where(better, tint(COUNTERFACTUAL, 0.7), tint(ORIGINAL, 0.7))
@@ -56,18 +54,19 @@ def gains_figure(answered: pd.DataFrame, world: str) -> Spec:
         "Each episode's gain against the size of its change",
         [tipped(points, list(map(escape, notes))), *([] if better.all() else [key])],
         xaxis=round_axis(distance) | {"title": "Size of the change (distance)"},
-        yaxis=GRIDDED | round_axis(gain) | {"title": GAIN_TITLES[world]},
+        yaxis=GRIDDED | round_axis(gain) | {"title": world_named(world).audit.GAIN_TITLE},
         height=290,
         margin=margin(40, 16, 24, 44),
         hovermode="closest",
     )
 
 
-def endings_figure(answered: pd.DataFrame) -> Spec:
+def endings_figure(answered: pd.DataFrame, world: str) -> Spec:
     """How the same flights end as recorded, and after their change."""
+    failures = world_named(world).audit.FAILURES
     counts = pd.DataFrame({title: answered[f"ending_{arm}"].value_counts() for arm, title in ARMS.items()})
-    counts = counts.fillna(0).T.sort_index(axis=1, key=lambda endings: endings.isin(WRECKS), kind="stable")
-    shades = counts * np.where(counts.columns.isin(WRECKS), -1, 1) / len(answered)
+    counts = counts.fillna(0).T.sort_index(axis=1, key=lambda endings: endings.isin(failures), kind="stable")
+    shades = counts * np.where(counts.columns.isin(failures), -1, 1) / len(answered)
     return _counted("How the flights end", counts, shades, counts.map("{:,.0f} flights".format))
 
 
@@ -76,7 +75,8 @@ def recurring_figure(improved: pd.DataFrame, world: str) -> Spec:
     cells = improved.pivot_table("gain", "change", "situation", ["count", "sum"], fill_value=0)
     cells = cells.loc[cells["sum"].sum(axis=1).sort_values(ascending=False).index]
     counts, gains = (
-        cells[name].reindex(columns=SITUATIONS[world], fill_value=0) for name in ("count", "sum")
+        cells[name].reindex(columns=world_named(world).audit.SITUATIONS, fill_value=0)
+        for name in ("count", "sum")
     )
     tips = gains.map("a summed gain of {:,.1f}".format)
     return _counted("The changes that recur", counts, gains / gains.max(axis=None), tips)
@@ -92,7 +92,9 @@ def overview_html(results: pd.DataFrame) -> str:
     parts = ["<h1>Audit</h1>"]
     for world, rows in by_world(results).items():
         parts.append(f"<h2>{world.capitalize()}</h2>")
-        parts += [f"<p><b>{escape(line)}</b></p>" for line in (headline(rows, world), wrecks(rows)) if line]
+        parts += [
+            f"<p><b>{escape(line)}</b></p>" for line in (headline(rows, world), wrecks(rows, world)) if line
+        ]
         for title, drawn in _figures(rows, world).items():
             parts += [f"<h3>{title}</h3>", svg.to_svg(drawn, titled=True)]
         parts.append(listing(rows, world).to_html(index=False, border=0, na_rep="", float_format="%.2f"))
@@ -104,8 +106,8 @@ def overview_html(results: pd.DataFrame) -> str:
 
 def _figures(rows: pd.DataFrame, world: str) -> dict[str, Spec]:
     answered, better, figures = rows[rows["found"]], rows[rows["better"]], {}
-    if len(answered) and world == "lander":
-        figures["How the flights end"] = endings_figure(answered)
+    if len(answered) and world_named(world).audit.FAILURES:
+        figures["How the flights end"] = endings_figure(answered, world)
     if len(answered):
         figures["The most improvable"] = gains_figure(answered, world)
     if len(better):

@@ -4,12 +4,9 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from otherwise.engine.worlds.lander.flight import RANKS
+from otherwise.engine.worlds import world_named
 
-THINGS = {"glucose": "days", "lander": "flights"}
 ARMS = {"before": "Recorded", "after": "Changed, then as recorded", "autopilot": "Changed, then autopilot"}
-LANDINGS = [ending for ending in RANKS if ending.startswith("landed")]
-WRECKS = [ending for ending, rank in RANKS.items() if not rank]
 
 
 def by_world(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -21,7 +18,7 @@ def by_world(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def headline(rows: pd.DataFrame, world: str) -> str:
-    examined, better, things = rows["examined"].sum(), rows[rows["better"]], THINGS[world]
+    examined, better, things = rows["examined"].sum(), rows[rows["better"]], world_named(world).audit.THINGS
     if not examined:
         return f"0 of {len(rows):,} {things} could be examined."
     sentence = f"{len(better):,} of {examined:,} {things} could have gone better"
@@ -36,10 +33,13 @@ def headline(rows: pd.DataFrame, world: str) -> str:
     return f"{sentence}. Most to gain: {change} ({situation})."
 
 
-def wrecks(rows: pd.DataFrame) -> str | None:
+def wrecks(rows: pd.DataFrame, world: str) -> str | None:
     """What the gains in the windows would hide."""
-    landed = rows[rows["found"] & rows["ending_before"].isin(LANDINGS)]
-    unsteered, steered = (landed[f"ending_{arm}"].isin(WRECKS).sum() for arm in ("after", "autopilot"))
+    audit = world_named(world).audit
+    landed = rows[rows["found"] & rows["ending_before"].isin(audit.SUCCESSES)]
+    unsteered, steered = (
+        landed[f"ending_{arm}"].isin(audit.FAILURES).sum() for arm in ("after", "autopilot")
+    )
     if not unsteered + steered:
         return None
     return (
@@ -69,7 +69,7 @@ def listing(rows: pd.DataFrame, world: str) -> pd.DataFrame:
     verdicts = verdicts.mask(rows["return_autopilot_alone"].notna(), "no: autopilot's gain")
     verdicts = verdicts.mask(rows["better_with"] == "autopilot", "with autopilot")
     listed = {"Episode": episode_names(rows), "Better": verdicts.where(rows["examined"], "not examined")}
-    if world == "lander":
+    if world_named(world).audit.FAILURES:
         for arm, title in ARMS.items():
             totals = rows[f"return_{arm}"].map(" ({:.0f})".format).str.replace("-", "−")
             listed[title] = (rows[f"ending_{arm}"].astype("string") + totals).fillna("")

@@ -1,8 +1,9 @@
 """An audit's folder: the journal that lets it resume, and the table of results."""
 
 import json
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -73,6 +74,21 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+
+
+def check_reusable(folder: Path, sources: Iterable[Path]) -> None:
+    """Results are replaced only by those of the same sources, and other files never."""
+    if not (folder / JOURNAL).exists() and (
+        taken := [name for name in (TABLE, OVERVIEW) if (folder / name).exists()]
+    ):
+        raise InputError(f"{folder}: holds a {taken[0]} that no audit here wrote; choose another folder.")
+    if (folder / TABLE).exists():
+        roots = [Path(os.path.realpath(source)) for source in sources]
+        for files in read_table(folder)["files"].to_pylist():
+            if not any(Path(file).is_relative_to(root) for file in files for root in roots):
+                raise InputError(
+                    f"{folder}: holds the audit of other files, such as {files[0]}; choose another folder."
+                )
 
 
 def write_table(folder: Path, rows: Iterator[Row]) -> pa.Table:

@@ -55,7 +55,7 @@ def audit(
     rows = table.to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
     for world, episodes in findings.by_world(table.to_pandas()).items():
-        lines += filter(None, [findings.headline(episodes, world), findings.wrecks(episodes)])
+        lines += filter(None, [findings.headline(episodes, world), findings.wrecks(episodes, world)])
         lines += [f"  {line}" for line in findings.transitions(episodes)]
     lines.append(
         f"{last.failed:,} left out. " * bool(last.failed) + f"The table and the picture are in {out}."

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from otherwise.engine.files import ROOT
+from otherwise.engine.worlds import WORLDS
 
 
 def dashboard(
@@ -18,11 +19,9 @@ def dashboard(
         from streamlit.web import cli
 
         compile_kernels()
-        for name in (
-            "worlds.glucose.report.writing",
-            "preferences.figures",
-        ):  # before the first visit
-            import_module(f"otherwise.engine.{name}")
+        for name in WORLDS:  # and what they need, before the first visit
+            import_module(f"otherwise.engine.worlds.{name}.report")
+        import_module("otherwise.engine.preferences.figures")
         gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again
         # Streamlit reads the .streamlit folder beside the script, wherever it is started from.
         options = [f"--server.port={port}"] if port else []
@@ -33,8 +32,8 @@ def compile_kernels() -> None:
     """Compile the simulators ahead of their first use. It takes a minute, once."""
     from rich.console import Console
 
-    from otherwise.engine.rehearsal import rehearse
     from otherwise.engine.stopwatch import PREPARING
+    from otherwise.engine.warm_up import warm_up
 
     with Console(stderr=True).status(PREPARING):
-        rehearse()
+        warm_up()

@@ -1,5 +1,7 @@
 """`otherwise explain`, `whatif` and `verify`."""
 
+import math
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,8 +12,8 @@ from otherwise.engine.cli.inspect import DayFirst, Files
 from otherwise.engine.cli.output import AsJson, show
 from otherwise.engine.cli.reading import read_episode
 from otherwise.engine.errors import InputError
-from otherwise.engine.files import write_atomically
-from otherwise.engine.question import Window
+from otherwise.engine.files import check_replaceable, write_atomically
+from otherwise.engine.worlds import world_named
 
 if TYPE_CHECKING:
     from otherwise.engine.explanation import Explanation
@@ -25,6 +27,7 @@ Rules = Annotated[
 ]
 Weight = Annotated[float | None, typer.Option(metavar="KG", help="Body weight, which guides a twin's fit.")]
 AgentFile = Annotated[Path | None, typer.Option(metavar="FILE", help='The agent that "-> policy" follows.')]
+After = Annotated[str | None, typer.Option(metavar="WHO", help="Who goes on after the window.")]
 PolicyFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A policy from `otherwise train`.")]
 Settings = Annotated[
     list[str] | None,
@@ -48,6 +51,7 @@ def explain(
     weight: Weight = None,
     policy: PolicyFolder = None,
     agent: AgentFile = None,
+    after: After = None,
     settings: Settings = None,
     save: Save = None,
     report: Report = None,
@@ -56,19 +60,13 @@ def explain(
 ) -> None:
     """Find the smallest change of actions that would have gone better."""
     _spare(files, save, report)
-    steps, (chosen, count) = _window(window), read_episode(files, day_first, weight, episode)
-    pilot = engine.load_agent(agent, chosen.world) if agent else None
-    shared: dict[str, Any] = {"rules": rules or (), "agent": pilot, "max_distance": max_distance}
-    if not rescue:
-        actor = engine.load_policy(policy) if policy else None
-        asked: dict[str, Any] = {"max_edits": max_edits, "policy_only": policy_only, "policy": actor}
-        explanation = engine.explain(
-            chosen, steps, **shared, **asked, **parse_settings(settings, chosen.world)
-        )
-    elif steps or policy_only or max_edits or policy:
+    if rescue and (window or policy_only or max_edits or policy):
         raise InputError("--rescue searches the whole flight: it takes no --window, --max-edits or --policy.")
-    else:
-        explanation = engine.rescue(chosen, **shared, **parse_settings(settings, chosen.world))
+    steps, (recording, count) = _window(window), read_episode(files, day_first, weight, episode)
+    question: dict[str, Any] = {"kind": "rescue" if rescue else "explain", "after": after}
+    question |= {"max_distance": max_distance, "max_edits": max_edits, "policy_only": policy_only}
+    question["settings"] = parse_settings(settings)
+    explanation = engine.explain(recording, steps, rules or (), agent=agent, policy=policy, **question)
     which = f"This is episode {episode} of 0 to {count - 1}; --episode chooses another."
     _deliver(explanation, save, report, as_json, *[which] * (count > 1))
 
@@ -79,6 +77,8 @@ def whatif(
     scale_bolus: Annotated[float, typer.Option(metavar="F", help="Multiply the window's boluses.")] = 1,
     shift_bolus: Annotated[float, typer.Option(metavar="MIN", help="Move them; negative is earlier.")] = 0,
     scale_basal: Annotated[float, typer.Option(metavar="F", help="Multiply the window's basal.")] = 1,
+    rules: Rules = None,
+    after: After = None,
     weight: Weight = None,
     settings: Settings = None,
     save: Save = None,
@@ -88,36 +88,41 @@ def whatif(
 ) -> None:
     """Replay your own change to the insulin, good or bad. The window is by default the whole recording."""
     _spare(files, save, report)
-    steps, (chosen, _) = _window(window), read_episode(files, day_first, weight)
+    steps, (recording, _) = _window(window), read_episode(files, day_first, weight)
     explanation = engine.whatif(
-        chosen,
+        recording,
         steps,
         scale_bolus=scale_bolus,
         shift_bolus_min=shift_bolus,
         scale_basal=scale_basal,
-        **parse_settings(settings, chosen.world),
+        rules=rules or (),
+        after=after,
+        settings=parse_settings(settings),
     )
     _deliver(explanation, save, report, as_json)
 
 
 def verify(file: Annotated[Path, typer.Argument(metavar="OUT.json")], as_json: AsJson = False) -> None:
-    """Replay a saved explanation in stock simglucose or Gymnasium, and show the largest difference."""
-    difference = engine.verify(engine.reopen(file))
-    text = f"The largest difference from the stock simulator is {difference:.3g}."
-    show({"largest_difference": difference}, text, as_json)
+    """Replay a saved explanation in the stock simulator. A file that differs from it exits 1."""
+    from otherwise.engine.showing import verdict
+
+    difference, passed = verdict(engine.reopen(file))
+    if math.isfinite(difference):
+        text = f"The largest difference from the stock simulator is {difference:.3g}."
+    else:
+        text = "A value is missing where the stock simulator has one."
+    result = {"largest_difference": difference if math.isfinite(difference) else None, "passed": passed}
+    show(result, f"{'Passed' if passed else 'FAILED'}. {text}", as_json)
+    raise typer.Exit(int(not passed))
 
 
-def parse_settings(texts: list[str] | None, world: str) -> dict:
-    from otherwise.engine.worlds import world_class
-    from otherwise.engine.worlds.settings import checked
-
+def parse_settings(texts: list[str] | None) -> dict[str, str]:
     if malformed := [text for text in texts or () if "=" not in text]:
         raise InputError(f'--set "{malformed[0]}": write it as NAME=VALUE.')
-    typed = dict(text.split("=", 1) for text in texts or ())
-    return checked(world_class(world).Settings, typed).model_dump(exclude_unset=True)
+    return dict(text.split("=", 1) for text in texts or ())
 
 
-def _window(text: str | None) -> Window | None:
+def _window(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     try:
@@ -127,21 +132,31 @@ def _window(text: str | None) -> Window | None:
     return start, stop
 
 
-def _spare(inputs: list[Path], *outputs: Path | None) -> None:
-    taken = {path.resolve() for path in inputs}
-    for output in filter(None, outputs):
-        if output.resolve() in taken:
-            raise InputError(f"{output}: is also an input or another output; choose another name.")
-        taken.add(output.resolve())
+def _spare(inputs: list[Path], save: Path | None, report: Path | None) -> None:
+    taken = set(map(os.path.realpath, inputs))
+    for output, kind in ((save, "explanation"), (report, "report")):
+        if output:
+            if os.path.realpath(output) in taken:
+                raise InputError(f"{output}: is also an input or another output; choose another name.")
+            taken.add(os.path.realpath(output))
+            check_replaceable(output, kind)
 
 
 def _deliver(
-    explanation: "Explanation", save: Path | None, report: Path | None, as_json: bool, *lines: str
+    explanation: "Explanation", save: Path | None, report: Path | None, as_json: bool, *more: str
 ) -> None:
-    from otherwise.engine.cli.telling import told
-
     if save:
         engine.save(explanation, save)
     if report:
         write_atomically(report, engine.report(explanation).encode())
-    show(explanation.to_json(), "\n".join([*told(explanation), *lines]), as_json)
+    words, (start, stop), answer = (
+        world_named(explanation.world).words,
+        explanation.window,
+        explanation.answer,
+    )
+    ruled = {*answer.governed, *(conflict.overruled for conflict in answer.conflicts)}
+    idle = [rule for number, rule in enumerate(explanation.question.rules) if ruled and number not in ruled]
+    lines = [text for text, _ in words.lines(explanation)] + words.footnotes(explanation)
+    lines.append(f"Steps {start}:{stop}, gain {explanation.gain:.3g}, distance {explanation.distance:.3g}.")
+    lines += [f'The rule "{rule}" never acts here.' for rule in idle]
+    show(explanation.to_json() if as_json else {}, "\n".join([*lines, *more]), as_json)

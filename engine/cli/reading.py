@@ -9,19 +9,18 @@ from otherwise import engine
 from otherwise.engine.errors import InputError
 
 if TYPE_CHECKING:
-    from otherwise.engine.episode import Episode
+    from otherwise.engine.episode import Recording
 
 
 def read_episode(
     files: list[Path], day_first: bool | None, weight: float | None, number: int = 0
-) -> tuple["Episode", int]:
-    """The episode, and how many the files hold.
+) -> tuple["Recording", int]:
+    """The recording of that episode alone, and how many the files hold.
 
     Starting pandas and starting Numba are most of a command's time, so each gets a core.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin as it starts, and gain nothing here
     from otherwise.engine.workers import worker_pool
-    from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
     with worker_pool(1) as pool:
         reading = pool.submit(_read, files, day_first, number)
@@ -30,17 +29,17 @@ def read_episode(
 
         start_numba()
         announce_compiling()
-        episode, count = reading.result()
+        recording, count = reading.result()
     if weight is None:
-        return episode, count
-    if not isinstance(episode, GlucoseEpisode) or not 5 <= weight <= 350:
-        raise InputError(f"--weight {weight:g}: give a glucose recording and a weight from 5 to 350 kg.")
-    return replace(episode, weight_kg=weight), count
+        return recording, count
+    if not hasattr(episode := recording.episode(), "weight_kg") or not 5 <= weight <= 350:
+        raise InputError(f"--weight {weight:g}: give a person's recording and a weight from 5 to 350 kg.")
+    return replace(recording, episodes=(replace(episode, weight_kg=weight),)), count  # type: ignore[call-arg]
 
 
-def _read(files: list[Path], day_first: bool | None, number: int) -> tuple["Episode", int]:
+def _read(files: list[Path], day_first: bool | None, number: int) -> tuple["Recording", int]:
     try:
         recording = engine.load(*files, day_first=day_first)
     except InputError as error:
         raise InputError(str(error)) from None  # the readers' own kinds of it would bring pandas along
-    return recording.episode(number), len(recording.episodes)
+    return replace(recording, episodes=(recording.episode(number),)), len(recording.episodes)

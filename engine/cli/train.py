@@ -12,10 +12,11 @@ from otherwise.engine.cli.explain import AgentFile, Rules, Settings, parse_setti
 from otherwise.engine.cli.inspect import DayFirst
 from otherwise.engine.cli.output import AsJson, show
 from otherwise.engine.errors import InputError
+from otherwise.engine.worlds import WORLDS
 
 
 def train(
-    world: Annotated[str, typer.Argument(metavar="WORLD", help="glucose or lander.")],
+    world: Annotated[str, typer.Argument(metavar="WORLD", help=f"{' or '.join(WORLDS)}.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the policy in.")],
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE...]", help="Your own episodes.")
@@ -37,12 +38,14 @@ def train(
     from rich.progress import Progress
 
     from otherwise.engine.counterfactual.recipe import PAPER_RECIPE
-    from otherwise.engine.worlds.settings import checked
+    from otherwise.engine.validation import checked
+    from otherwise.engine.world import world_class
 
     chosen = {"seed": seed, "subjects": subjects, "rules": rules, "rounds": rounds}
     chosen = {name: value for name, value in chosen.items() if value is not None}
     base = (PAPER_RECIPE if paper else engine.Recipe()).model_dump()
-    recipe = checked(engine.Recipe, base | chosen | {"settings": parse_settings(settings, world)})
+    typed = checked(world_class(world).Settings, parse_settings(settings)).model_dump(exclude_unset=True)
+    recipe = checked(engine.Recipe, base | chosen | {"settings": typed})
     episodes = engine.load(*files, day_first=day_first).episodes if files else ()
     pilot = engine.load_agent(agent, world) if agent else None
     _check_writable(out)

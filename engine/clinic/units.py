@@ -1,11 +1,11 @@
-"""mg/dL or mmol/L. The engine works in mg/dL; a unit restates what is shown."""
+"""mg/dL or mmol/L. The engine works in mg/dL, and words and figures are made in a unit."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from otherwise.engine.arrays import Array
+from otherwise.engine.errors import InputError
 
 MGDL_PER_MMOL = 18.016
 
@@ -20,19 +20,19 @@ class Unit:
         return np.asarray(glucose_mgdl) / self.mgdl
 
     def number(self, glucose_mgdl: float) -> str:
-        # From whole mg/dL, as `restate` has to, so that a table and a sentence never differ in a last digit.
-        return f"{round(glucose_mgdl, 0) / self.mgdl:.{self.decimals}f}"
+        return f"{glucose_mgdl / self.mgdl:.{self.decimals}f}"
 
     def text(self, glucose_mgdl: float) -> str:
         return f"{self.number(glucose_mgdl)} {self.name}" if np.isfinite(glucose_mgdl) else "unknown"
-
-    def restate(self, sentence: str) -> str:
-        """A sentence of the engine's, with each "N mg/dL" in this unit."""
-        if self == MGDL:
-            return sentence
-        return re.sub(r"(?<![\d.])(\d+(?:\.\d+)?) mg/dL", lambda found: self.text(float(found[1])), sentence)
 
 
 MGDL = Unit("mg/dL", 1.0, 0)
 MMOL = Unit("mmol/L", MGDL_PER_MMOL, 1)
 UNITS = {unit.name: unit for unit in (MGDL, MMOL)}
+
+
+def unit_named(unit: Unit | str) -> Unit:
+    for known in UNITS.values():
+        if unit == known or str(unit).lower() == known.name.lower():
+            return known
+    raise InputError(f"{unit!r} is no unit of glucose; choose {' or '.join(UNITS)}.")

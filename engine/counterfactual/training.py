@@ -6,15 +6,18 @@ from itertools import chain, islice
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from otherwise.engine.agent import Network
+from otherwise.engine.agent import Agent, Network
 from otherwise.engine.arrays import Array
 from otherwise.engine.counterfactual.policy import Policy, decisions
-from otherwise.engine.counterfactual.practice import check_world, practice
 from otherwise.engine.counterfactual.recipe import Recipe
+from otherwise.engine.counterfactual.sampler import check_world, sample_problems
 from otherwise.engine.counterfactual.td3 import TD3
-from otherwise.engine.worlds import Source, open_world, world_class
-from otherwise.engine.worlds.protocol import Rollout, Scene
-from otherwise.engine.worlds.rulebook import Dynamics, Pilot
+from otherwise.engine.episode import Recording
+from otherwise.engine.problem import Problem
+from otherwise.engine.rollout import Rollout, rollout
+from otherwise.engine.validation import checked, expected
+from otherwise.engine.world import Source, loaded, open_world
+from otherwise.engine.worlds import world_named
 
 Progress = Callable[[int, Policy], None]  # after each round: how many are done, and the policy so far
 
@@ -22,30 +25,38 @@ Progress = Callable[[int, Policy], None]  # after each round: how many are done,
 def train(
     world: str,
     recipe: Recipe | None = None,
-    episodes: Sequence[Source] = (),
-    agent: Pilot | None = None,
+    episodes: Sequence[Source] | Source = (),
+    agent: Agent | None = None,
     progress: Progress | None = None,
 ) -> Policy:
     """A policy for the world, from simulated episodes or from the given ones."""
-    recipe = recipe or Recipe()
-    own = [open_world(episode) for episode in episodes]
+    recipe = checked(Recipe, recipe or {}, "The recipe's")
+    sources = map(
+        loaded, episodes if isinstance(episodes, Sequence) and not isinstance(episodes, str) else [episodes]
+    )
+    own = [
+        open_world(episode)
+        for source in sources
+        for episode in (source.episodes if isinstance(source, Recording) else [source])
+    ]
     check_world(world, (other.episode for other in own))
-    windows = practice(world, recipe, np.random.default_rng([recipe.seed, 0]), own, agent)
-    return learn(world, windows, recipe, progress)
+    agent = agent and expected(agent, Agent, "an agent from `load_agent`")
+    problems = sample_problems(world, recipe, np.random.default_rng([recipe.seed, 0]), own, agent)
+    return learn(world, problems, recipe, progress)
 
 
 @threadpool_limits.wrap(limits=1)  # the networks are too small to gain from threads
 def learn(
-    world: str, windows: Iterator[Dynamics], recipe: Recipe, progress: Progress | None = None
+    world: str, problems: Iterator[Problem], recipe: Recipe, progress: Progress | None = None
 ) -> Policy:
     rng = np.random.default_rng([recipe.seed, 1])
-    prices, about = world_class(world).prices, recipe.model_dump(mode="json")
-    first = next(windows)
-    features = first.scene.features(0, first.play(first.unchanged())).shape[1] + 1  # and the price
-    learner = TD3(features, first.scene.recorded.shape[1], recipe)
+    view, about = world_named(world).policy_view, recipe.model_dump(mode="json")
+    first = next(problems)
+    features = view.features(first, 0, rollout(first, first.unchanged())).shape[1] + 1  # and lambda
+    learner = TD3(features, view.OUTPUTS, recipe)
     actor = learner.network()
-    for done, dynamics in enumerate(islice(chain([first], windows), recipe.rounds), 1):
-        learner.remember(_experience(dynamics, actor, recipe, prices, rng))
+    for done, problem in enumerate(islice(chain([first], problems), recipe.rounds), 1):
+        learner.remember(_experience(problem, world, actor, recipe, rng))
         if learner.remembered >= recipe.warm_up_transitions:
             fall = (1 - recipe.final_learning_share) * done / recipe.rounds
             learner.set_learning_rate(recipe.learning_rate * (1 - fall))
@@ -58,13 +69,14 @@ def learn(
 
 
 def _experience(
-    dynamics: Dynamics, actor: Network, recipe: Recipe, prices: tuple[float, float], rng: np.random.Generator
+    problem: Problem, world: str, actor: Network, recipe: Recipe, rng: np.random.Generator
 ) -> Array:
     """Transitions from each free step to the next. What rules do in between is in the prediction."""
-    scene, levels = dynamics.scene, rng.random(recipe.copies)
-    price = prices[0] * (prices[1] / prices[0]) ** levels
+    view, levels = world_named(world).policy_view, rng.random(recipe.copies)
+    (lowest, highest), scale = view.LAMBDAS, view.reward_scale(problem)
+    lambdas = lowest * (highest / lowest) ** levels
     if recipe.price is not None:
-        price[:] = recipe.price / scene.stakes
+        lambdas[:] = recipe.price / scale
 
     def explore(states: Array) -> Array:
         corrections = actor(states)
@@ -72,9 +84,9 @@ def _experience(
         at_random = rng.random((len(states), 1)) < recipe.random_share
         return np.where(at_random, rng.uniform(-1, 1, corrections.shape), corrections.clip(-1, 1))
 
-    played = list(decisions(dynamics, explore, levels))
+    played = list(decisions(problem, world, explore, levels))
     predictions = [played[0].before, *(decision.after for decision in played)]
-    worth = np.array([_worth(scene, rollout, price) for rollout in predictions])
+    worth = np.array([_worth(each, scale, lambdas, view.GUARD_PENALTY) for each in predictions])
     free = np.array([decision.free for decision in played])
     states = np.array([decision.states for decision in played])
     corrections = np.array([decision.corrections for decision in played])
@@ -92,8 +104,8 @@ def _experience(
     return np.vstack(transitions)
 
 
-def _worth(scene: Scene, rollout: Rollout, price: Array) -> Array:
+def _worth(played: Rollout, reward_scale: float, lambdas: Array, guard_penalty: float) -> Array:
     """Gain less lambda times distance. Losses are compressed, so that disasters do not drown the rest."""
-    worth = rollout.gain / scene.stakes - price * rollout.distance
-    worth -= scene.guard_price * np.log1p(np.maximum(-rollout.margin, 0))
+    worth = played.gain / reward_scale - lambdas * played.distance
+    worth -= guard_penalty * np.log1p(np.maximum(-played.margin, 0))
     return np.where(worth > 0, worth, -np.log1p(np.abs(worth)))

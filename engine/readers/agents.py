@@ -159,4 +159,4 @@ def _agent(name: str, world: str, layers: Layers, settings: Mapping[str, Any]) -
     unit_signal = int(settings["unit_signal"]) if "unit_signal" in settings else None
     if unit_signal is not None and unit_signal not in range(socket.inputs[-1]):
         raise InputError(f"{name}: the {world} world has no signal {unit_signal}.")
-    return Agent(world, Network(weights, activation, squashed), low, high, unit_signal)
+    return Agent(world, Network(weights, activation, squashed), low, high, unit_signal, name)

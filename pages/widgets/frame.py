@@ -3,18 +3,16 @@
 import re
 import runpy
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Literal
 
 import streamlit as st
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import ROOT
-
-Tone = Literal["answer", "plain", "quiet", "good", "info", "warning", "error"]
+from otherwise.engine.wording import Line, Tone
 
 # A search gives up the interpreter's lock at each of hundreds of kernel calls. By default it would then wait
 # 5 ms each time behind another tab's thread.
@@ -31,18 +29,32 @@ def open_page() -> None:
 
 def prepare_simulators() -> None:
     """`otherwise` has done this before the first visit, but `streamlit run` has not."""
-    from otherwise.engine.rehearsal import rehearse
     from otherwise.engine.stopwatch import PREPARING
+    from otherwise.engine.warm_up import warm_up
 
     with working(PREPARING):
-        rehearse()
+        warm_up()
 
 
 def say(text: str, tone: Tone = "info") -> None:
     """A message that stays plain text, whatever a file or a rule put in it."""
-    role = "alert" if tone == "error" else "status"
-    unbroken = re.sub(r"\b\d[\d.]{0,8} (mg/dL|mmol/L|U/h|U|g|h|min)\b", r"<span>\g<0></span>", escape(text))
-    st.html(f'<p class="say {tone}" role="{role}">{unbroken}</p>')
+    say_all([(text, tone)])
+
+
+def say_all(lines: Iterable[Line]) -> None:
+    """As one element, so that what follows keeps its place however many there are."""
+    said = []
+    for text, tone in lines:
+        unbroken = re.sub(
+            r"\b\d[\d.]{0,8} (mg/dL|mmol/L|U/h|U|g|h|min)\b", r"<span>\g<0></span>", escape(text)
+        )
+        said.append(f'<p class="say {tone}" role="{"alert" if tone == "error" else "status"}">{unbroken}</p>')
+    st.html("".join(said))
+
+
+def literal(text: str) -> str:
+    """Users' text in a widget's label, which is Markdown. The joiner keeps addresses from becoming links."""
+    return re.sub(r"[!-/:-@[-`{-~]", "\u2060\\\\\\g<0>", " ".join(text.split()))
 
 
 @contextmanager

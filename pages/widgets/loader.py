@@ -1,7 +1,5 @@
 """Picking a sample or uploading a recording. What a tab loads stays in that tab's session."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 import streamlit as st
 
@@ -12,80 +10,94 @@ from otherwise.engine.files import ASSETS
 from otherwise.engine.readers import File
 from otherwise.engine.saved import is_explanation
 from otherwise.pages.widgets.columns import load_asking
-from otherwise.pages.widgets.frame import say, working
+from otherwise.pages.widgets.desk import Desk, Page, hand_over
+from otherwise.pages.widgets.frame import literal, say, working
 from otherwise.pages.widgets.memory import kept
+from otherwise.pages.widgets.visit import Visit
+
+MOST_LISTED = 6
 
 
-def uploaded(world: str) -> bool:
-    """Whether the page shows the user's own recording, and no sample."""
-    return bool(st.session_state.get(f"{world}.files")) or f"{world}.handed" in st.session_state
+def open_visit(page: Page, desk: Desk) -> tuple[Recording | Explanation, Visit]:
+    """Draws the sidebar's first part. Until there is something to open, it shows why not and ends the run."""
+    with st.sidebar:
+        _source_picker(page, desk)
+    if desk.uploaded:
+        desk.write_address(page)
+    source = _loaded(page, desk)
+    visit = desk.open(page, source)
+    desk.write_address(page)
+    return source, visit
 
 
-def source_picker(world: str, samples: Mapping[str, str], formats: str) -> None:
-    """`samples` maps the names of files in assets/samples/WORLD, without their ending, to titles."""
+def _source_picker(page: Page, desk: Desk) -> None:
+    """The uploader is emptied after each upload, and the desk keeps the files: it alone outlasts the page."""
+    turn = f"{page.world}.uploads"
+    key = f"{page.world}.uploader.{st.session_state.setdefault(turn, 0)}"
 
-    def keep_uploads() -> None:
-        uploads = st.session_state[f"{world}.uploader.{generation}"]
-        st.session_state[f"{world}.files"] = [File(upload.name, upload.getvalue()) for upload in uploads]
+    def add_uploads() -> None:
+        new = [File(upload.name, upload.getvalue()) for upload in st.session_state[key]]
+        recordings = [file for file in desk.files if not is_explanation(file) and file not in new]
+        desk.put(
+            [file for file in new if is_explanation(file)][-1:] or recordings + new
+        )  # a saved file stands alone
+        st.session_state[turn] += 1
 
-    def drop_uploads() -> None:
-        st.session_state[f"{world}.generation"] = generation + 1
-        for name in ("files", "handed"):
-            st.session_state.pop(f"{world}.{name}", None)
+    def pick_sample() -> None:
+        desk.sample, desk.episode = st.session_state["sample"], 0
 
-    generation = st.session_state.get(f"{world}.generation", 0)
-    if uploaded(world):
-        st.button("Back to the samples", on_click=drop_uploads, icon=":material/arrow_back:", width="stretch")
+    if desk.uploaded:
+        st.button("Back to the samples", on_click=desk.put, icon=":material/arrow_back:", width="stretch")
     else:
-        _sample_picker(world, samples)
-    if uploaded(world) or st.session_state["sample"] == next(iter(samples)):
-        st.query_params.pop("sample", None)
-    elif st.query_params.get("sample") != st.session_state["sample"]:
-        st.query_params["sample"] = st.session_state["sample"]
+        if st.session_state.get("sample") != desk.sample:
+            st.session_state["sample"] = desk.sample
+        st.selectbox(
+            "Sample", page.samples, format_func=page.samples.__getitem__, key="sample", on_change=pick_sample
+        )
     st.file_uploader(
-        "Your own recording",
+        "Add to this recording" if desk.files else "Your own recording",
         accept_multiple_files=True,
-        key=f"{world}.uploader.{generation}",
-        on_change=keep_uploads,
-        help=f"{formats} A saved explanation reopens too. Nothing leaves this computer.",
+        key=key,
+        on_change=add_uploads,
+        help=f"{page.formats} A saved explanation reopens too. Nothing leaves this computer.",
     )
+    with st.container(key="files", horizontal=True, gap="xxsmall"):
+        for number, file in enumerate(desk.files[-MOST_LISTED:]):
+            others = [other for other in desk.files if other is not file]
+            st.button(
+                literal(file.name),
+                f"{key}.{number}",
+                on_click=desk.put,
+                args=(others,),
+                icon=":material/close:",
+                icon_position="right",
+            )
+        if len(desk.files) > MOST_LISTED:
+            st.caption(f"and {len(desk.files) - MOST_LISTED} more")
 
 
-def _sample_picker(world: str, samples: Mapping[str, str]) -> None:
-    """An address names a sample by its file or its title. Each page remembers its own."""
-    if st.session_state.get("sample") not in samples:
-        asked = st.query_params.get("sample", st.session_state.get(f"{world}.last_sample"))
-        named = (name for name, title in samples.items() if asked in (name, title))
-        st.session_state["sample"] = next(named, next(iter(samples)))
-    st.selectbox("Sample", samples, format_func=samples.__getitem__, key="sample")
-    st.session_state[f"{world}.last_sample"] = st.session_state["sample"]
-
-
-def hand_over(source: Recording | Explanation) -> None:
-    """Open a recording or an explanation on its world's page."""
-    st.session_state.pop(f"{source.world}.files", None)
-    st.session_state[f"{source.world}.handed"] = source
-    st.switch_page(f"pages/{source.world}.py")
-
-
-def loaded(world: str) -> Recording | Explanation:
-    """What `source_picker` chose, as the same object on every rerun. Draws any question that it raises."""
-    files = st.session_state.get(f"{world}.files")
+def _loaded(page: Page, desk: Desk) -> Recording | Explanation:
+    """What the desk holds, as the same object on every rerun. Draws any question that it raises."""
     source: Recording | Explanation | None
     with working("Reading"):
-        if files and is_explanation(files[-1]):
-            source = kept(f"{world}.reopened", files[-1], lambda: reopen(files[-1]))
-        elif files:
-            source = load_asking(files, f"{world}.upload")
-        elif (source := st.session_state.get(f"{world}.handed")) is None:
-            path = ASSETS / "samples" / world / f"{st.session_state['sample']}.csv"
-            source = kept(f"{world}.sample", path, lambda: load(path))
+        if not desk.uploaded:
+            name = page.stories[desk.story - 1].sample if desk.story else str(desk.sample)
+            source = desk.samples[name] = desk.samples.get(name) or load(
+                ASSETS / "samples" / page.world / f"{name}.csv"
+            )
+        elif desk.files and is_explanation(desk.files[0]):
+            source = kept(f"{page.world}.reopened", desk.files[0], lambda: reopen(desk.files[0]))
+        else:
+            source = desk.handed or load_asking(desk.files, f"{page.world}.upload")
+    if not desk.files:  # so that the same files, dropped again, start clean
+        for name in ("reopened", "upload"):
+            st.session_state.pop(f"{page.world}.{name}", None)
     if source is None:
         st.stop()
-    if source.world != world:
+    if source.world != page.world:
         say(f"This is a {source.world} recording.", "warning")
         if st.button(f"Open it on the {source.world} page", type="primary"):
-            st.session_state.pop(f"{world}.files")
+            desk.put()
             hand_over(source)
         st.stop()
     return source

@@ -1,2 +1,12 @@
+from . import audit as audit
+from . import migration as migration
+from . import policy_view as policy_view
+from . import report as report
+from . import sampler as sampler
+from . import solvers as solvers
+from . import warm_up as warm_up
+from . import words as words
 from .episode import GlucoseEpisode as GlucoseEpisode
+from .figures.comparison import comparison_figure as comparison_figure
 from .readers.registration import READERS as READERS
+from .world import GlucoseWorld as GlucoseWorld

@@ -1,61 +1,69 @@
-"""Changes that a pump can deliver. Steps count from the window's start."""
+"""Changes that a pump or a pen can deliver, and finding them by comparing two arms' actions."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from otherwise.engine.arrays import Array
+from otherwise.engine.arrays import Array, Mask
+from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS, MEAL
 from otherwise.engine.worlds.glucose.kernel import PMOL_PER_U
 
 FINEST_U_PER_MIN = 0.05 / PMOL_PER_U
-BOLUS_STEP_U = 0.05
 BASAL_STEP_U_PER_H = 0.05
 BASAL_BLOCK_MIN = 30
 LONGEST_SUSPENSION_MIN = 120
+MOST_SHARED = 10  # edits whose every subset is played
 
 
-@dataclass(frozen=True)
-class Bolus:
-    """A bolus added, resized or removed."""
-
-    step: int
-    units: float
-
-    def nudged(self, steps: int) -> "Bolus":
-        return replace(self, units=round(self.units + steps * BOLUS_STEP_U, 2))
-
-    def deliverable(self, step_min: int, max_basal_u_per_h: float) -> bool:
-        return self.units >= 0
-
-
-@dataclass(frozen=True)
-class TempBasal:
-    """A temporary basal; at a rate of 0, a suspension."""
+@dataclass(frozen=True, order=True)
+class Hold:
+    """A bolus or a meal at one step, or a temporary basal over several. Step 0 opens the window."""
 
     start: int
     stop: int
-    u_per_h: float
-
-    def nudged(self, steps: int) -> "TempBasal":
-        return replace(self, u_per_h=round(self.u_per_h + steps * BASAL_STEP_U_PER_H, 2))
-
-    def deliverable(self, step_min: int, max_basal_u_per_h: float) -> bool:
-        too_long = (self.stop - self.start) * step_min > LONGEST_SUSPENSION_MIN
-        return 0 <= self.u_per_h <= max_basal_u_per_h and not (too_long and self.u_per_h == 0)
+    part: int
+    value: float
 
 
-Edit = Bolus | TempBasal
+def with_holds(holds: Iterable[Hold], actions: Array) -> Array:
+    actions = actions.copy()
+    for hold in holds:
+        actions[hold.start : hold.stop, hold.part] = hold.value
+    return actions
 
 
-def edited_doses(edits: Iterable[Edit], basal_u_per_h: Array, bolus_u: Array, step_min: int) -> Array:
-    basal_u_per_h, bolus_u = basal_u_per_h.copy(), bolus_u.copy()
-    for edit in edits:
-        if isinstance(edit, Bolus):
-            bolus_u[edit.step] = edit.units
-        else:
-            basal_u_per_h[edit.start : edit.stop] = edit.u_per_h
-    return basal_u_per_h / 60 + bolus_u / step_min
+def edits_between(before: Array, after: Array, among: Mask) -> list[Hold]:
+    """Each bolus and meal that differs at these steps, and each stretch of one basal rate that does."""
+    differs = (np.abs(after - before) > 1e-9) & among[:, None]
+    found = [
+        Hold(t, t + 1, part, float(after[t, part]))
+        for part in (BOLUS, MEAL)
+        for t in np.flatnonzero(differs[:, part]).tolist()
+    ]
+    stretch = np.cumsum(np.abs(np.diff(after[:, BASAL], prepend=np.inf)) > 1e-9)
+    steps = np.flatnonzero(differs[:, BASAL])
+    for run in filter(len, np.split(steps, np.flatnonzero(np.diff(stretch[steps])) + 1)):
+        found.append(Hold(int(run[0]), int(run[-1]) + 1, BASAL, float(after[run[0], BASAL])))
+    return sorted(found)
+
+
+def shares(
+    edits: Sequence[Hold], before: Array, after: Array, worth: Callable[[Array], Array]
+) -> list[float]:
+    """Each edit's Shapley share of what they gain together, given the worth of n x steps x 3 actions."""
+    if not 1 < len(edits) <= MOST_SHARED:
+        return [1 / len(edits) for _ in edits]
+    subsets = (np.arange(2 ** len(edits))[:, None] >> np.arange(len(edits)) & 1).astype(bool)
+    actions = np.tile(after, (len(subsets), 1, 1))
+    for edit, kept in zip(edits, subsets.T, strict=True):
+        actions[~kept, edit.start : edit.stop, edit.part] = before[edit.start : edit.stop, edit.part]
+    gains, sizes, values = worth(actions), subsets.sum(axis=1), []
+    for number in range(len(edits)):
+        without = np.flatnonzero(~subsets[:, number])
+        added = gains[without + 2**number] - gains[without]
+        values.append(np.mean([added[sizes[without] == size].mean() for size in range(len(edits))]))
+    return (np.array(values) / ((gains[-1] - gains[0]) or np.inf)).tolist()
 
 
 def delivered(u_per_min: Array) -> Array:

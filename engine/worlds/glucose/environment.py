@@ -6,16 +6,17 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from otherwise.engine.worlds.glucose.actions import MOST_STEP_U
 from otherwise.engine.worlds.glucose.cohort import cohort, physiology
 from otherwise.engine.worlds.glucose.days import random_meals
 from otherwise.engine.worlds.glucose.edits import delivered
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.sensor import averaged, limits_mgdl, sensor_noise
-from otherwise.engine.worlds.glucose.settings import Settings, symmetric
+from otherwise.engine.worlds.glucose.settings import symmetric
 
 STEP_MIN = 3
-MOST_U_PER_MIN = Settings().max_bolus_u / STEP_MIN
+MOST_U_PER_MIN = MOST_STEP_U / STEP_MIN
 
 
 class GlucoseEnv(gym.Env):

@@ -1,12 +1,15 @@
 """What can be set about a glucose question: its goal, its body and the pump's limits."""
 
 from functools import lru_cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from otherwise.engine.arrays import Array
+from otherwise.engine.question import Window
+
+LIMITS = ("max_bolus_u", "max_basal_u_per_h", "max_added_u", "change_boluses", "change_basal")
 
 
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -21,11 +24,23 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     sensitivity: Annotated[float, Field(ge=0.25, le=4)] = 1
     absorption: Annotated[float, Field(ge=0.25, le=2)] = 1
 
-    max_bolus_u: Annotated[float, Field(gt=0, le=30)] = 25  # the most insulin in one step
+    max_bolus_u: Annotated[float, Field(gt=0, le=30)] | None = None  # within a quarter of an hour
     max_basal_u_per_h: Annotated[float, Field(ge=0, le=35)] | None = None  # default: 3 times the usual
     max_added_u: Annotated[float, Field(ge=0)] | None = None  # default for a twin: a fifth of a day's
     change_boluses: bool = True
     change_basal: bool = True
+
+    # What an answer of the engine's has to be like.
+    only: Literal["timing", "bolus", "basal"] | None = None
+    practical: bool = False  # see practical.py; `max_edits` implies it
+    low: Window | None = None  # the steps of a low that it has to ease
+
+    @property
+    def other_body(self) -> bool:
+        return self.sensitivity != 1 or self.absorption != 1
+
+    def without_limits(self) -> dict[str, Any]:
+        return self.model_dump(exclude=set(LIMITS), exclude_defaults=True)
 
     @model_validator(mode="after")
     def _has_a_range(self) -> Self:

@@ -8,9 +8,8 @@ from datetime import datetime, timedelta
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
-from unittest.mock import MagicMock
 
 import numpy as np
 
@@ -21,11 +20,20 @@ SENSORS = {1: "Navigator", 3: "Dexcom", 5: "GuardianRT"}
 START = datetime(2024, 1, 1)
 
 
+class _Absent(ModuleType):
+    """Whatever is imported from it does nothing."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return lambda *arguments, **keywords: None
+
+
 @contextmanager
 def _stand_ins(folder: Path) -> Iterator[None]:
     """simglucose imports an old gym, Matplotlib and pkg_resources, none of which its models need."""
     unused = ("gym", "gym.envs", "gym.envs.registration", "matplotlib", "matplotlib.pyplot")
-    modules: dict[str, Any] = dict.fromkeys([*unused, "simglucose.simulation.rendering"], MagicMock())
+    modules: dict[str, Any] = dict.fromkeys([*unused, "simglucose.simulation.rendering"], _Absent("absent"))
     modules["pkg_resources"] = SimpleNamespace(resource_filename=lambda _, name: str(folder / name))
     missing = modules.keys() - sys.modules.keys()
     sys.modules.update({name: modules[name] for name in missing})

@@ -1,48 +1,48 @@
 """Insulin dosing in type 1 diabetes.
 
-An action is the step's insulin in U/min, basal and bolus together. The signals are in `scene.SIGNALS`.
+An action is the step's basal (U/h), bolus (U) and meal (g). The signals are in `actions.SIGNALS`.
 The gain is the fall in mean Kovatchev risk from the window's start to 8 h past its end.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel
 
+from otherwise.engine.agent import Agent
+from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Arm, Explanation
-from otherwise.engine.question import Window
-from otherwise.engine.worlds.glucose.cohort import cohort, physiology
-from otherwise.engine.worlds.glucose.course import Course
-from otherwise.engine.worlds.glucose.days import random_day
+from otherwise.engine.question import Edit, Question, Window
+from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.rollout import rollout
+from otherwise.engine.validation import checked
+from otherwise.engine.world import World
+from otherwise.engine.worlds.glucose.actions import LARGEST, MEAL, PARTS, SIGNALS, dose, prescribe
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.factual import Factual
 from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.patient import Patient
-from otherwise.engine.worlds.glucose.scene import SIGNALS, GlucoseScene, recorded_arm
+from otherwise.engine.worlds.glucose.problem import GlucoseProblem
 from otherwise.engine.worlds.glucose.settings import Settings, symmetric
+from otherwise.engine.worlds.glucose.simulator import Trace
 from otherwise.engine.worlds.glucose.virtual import VirtualPatient, recognise
-from otherwise.engine.worlds.protocol import Signals
-from otherwise.engine.worlds.settings import checked
 
 WINDOW_MIN = 60
 FOLLOW_UP_MIN = 180
 MOST_WINDOWS = 96  # surveyed; of a longer recording, those before the steepest rises in risk
-ADDED_SHARE_OF_DAY = 0.2
+LARGEST_SCALE = 10
+KERNEL_ERROR_MGDL = 0.1
 
 
-class GlucoseWorld:
-    Settings: ClassVar[type[BaseModel]] = Settings
-    signals: ClassVar[Signals] = SIGNALS
-    prices: ClassVar[tuple[float, float]] = (0.005, 1.5)
-    subjects: ClassVar[Sequence[str]] = tuple(cohort())
+class GlucoseWorld(World):
+    Settings, signals, parts, controllers = Settings, SIGNALS, tuple(PARTS), ("recorded",)
+    prescribe = staticmethod(prescribe)
 
     def __init__(self, episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> None:
         """Recognises the virtual patient or fits a twin, whose progress is reported from 0 to 1."""
-        self.episode, self.imputed, self.settings = episode, Imputed(episode), Settings()
-        self.steps = episode.acted_steps
+        self.episode, self.imputed = episode, Imputed(episode)
+        self.actions = self.imputed.actions[: episode.acted_steps]
         self.patient: Patient | None = recognise(self.imputed)
         self.obstacle: str | None = None  # why there is no patient
         if self.patient is None:
@@ -53,29 +53,37 @@ class GlucoseWorld:
             except Unanswerable as obstacle:
                 self.obstacle = str(obstacle)
 
-    def under(self, settings: Mapping[str, Any]) -> Self:
-        other = copy(self)
-        other.settings = checked(Settings, settings)
-        return other
-
-    def scene(self, window: Window) -> GlucoseScene:
+    def problem(self, question: Question, window: Window, agent: Agent | None = None) -> GlucoseProblem:
+        self._check(question.edits)
         if self.patient is None:
             raise Unanswerable(self.obstacle)
         if obstacle := self.patient.obstacle(*window):
             raise Unanswerable(obstacle)
-        max_added_u = self.settings.max_added_u
-        if max_added_u is None:
-            max_added_u = ADDED_SHARE_OF_DAY * self.patient.daily_insulin_u
-        course = Course(self.imputed, self.patient, window, self.settings)
-        return GlucoseScene(course, window[1] - window[0], max_added_u)
+        factual = Factual(self.imputed, self.patient, window, checked(Settings, question.settings))
+        return GlucoseProblem(
+            question, window, self.rulebook(question.rules), agent or shipped_agent("glucose"), factual
+        )
 
-    def recorded(self, stop: int) -> Arm:
-        return recorded_arm(self.imputed, min(stop + self.imputed.tail_steps, self.steps), banded=False)
+    def _check(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            if not 0 <= edit.scale <= LARGEST_SCALE:
+                raise InputError(
+                    f"The scale of the {edit.part} must be from 0 to {LARGEST_SCALE}, not {edit.scale:g}."
+                )
+            if not 0 <= (edit.value or 0) <= LARGEST[edit.part]:
+                raise InputError(f"A {edit.part} is from 0 to {LARGEST[edit.part]:g} {PARTS[edit.part]}.")
+            if edit.part == "basal" and self.episode.on_pens:
+                raise InputError(
+                    f"{self.episode.name}: the basal is a pen's long-acting insulin, which cannot be changed."
+                )
 
-    def windows(self, within: Window | None = None) -> Sequence[Window]:
-        first, stop = within or (0, self.steps)
+    def recorded(self, question: Question, stop: int) -> Arm:
+        return self.imputed.arm(min(stop + self.imputed.tail_steps, self.steps))
+
+    def windows(self, question: Question) -> Sequence[Window]:
+        first, stop = question.within or (0, self.steps)
         imputed, stop = self.imputed, min(stop, self.steps)
-        length = min(self._usual_length, stop - first)
+        length = min(self.usual_length, stop - first)
         # Where it can, the engine chooses a window whose effect was recorded and not only modelled.
         if (followed := self.steps - FOLLOW_UP_MIN // imputed.step_min) >= first + length:
             stop = min(stop, followed)
@@ -92,40 +100,46 @@ class GlucoseWorld:
         return [(start, start + length) for start in starts.tolist()]
 
     @property
-    def _usual_length(self) -> int:
+    def usual_length(self) -> int:
         return min(WINDOW_MIN // self.imputed.step_min, self.steps)
 
-    def verify(self, explanation: Explanation) -> float:
+    def differences(self, explanation: Explanation) -> list[Array]:
         from otherwise.engine.worlds.glucose.stock import stock_replay
 
-        patient, settings = self.patient, self.settings
-        if not isinstance(patient, VirtualPatient) or settings.sensitivity != 1 or settings.absorption != 1:
+        patient, (start, stop) = self.patient, explanation.window
+        if not isinstance(patient, VirtualPatient) or Settings(**explanation.question.settings).other_body:
             raise InputError(f"{self.episode.name}: simglucose can replay only its own patients, unchanged.")
-        differences = []
-        for arm in (explanation.original, explanation.counterfactual):
-            served = patient.served_g(0, len(arm["actions"]), arm.get("carbs"))
-            table = stock_replay(patient.label, served, arm["actions"], self.imputed.step_min)
-            differences.append(np.abs(table["BG"].to_numpy() - arm["glucose"]).max())
-        return float(max(differences))
+        problem, arms = (
+            self.problem(Question(settings=explanation.question.settings), (start, stop)),
+            (explanation.original, explanation.counterfactual),
+        )
+        found, scores = [arms[0]["parts"] - self.imputed.actions[: len(arms[0]["parts"])]], []
+        for arm in arms:
+            doses, parts = np.nan_to_num(arm["actions"]), np.nan_to_num(arm["parts"])
+            served = patient.served_g(0, len(doses), parts[:, MEAL])
+            glucose = stock_replay(patient.label, served, doses, self.imputed.step_min)["BG"].to_numpy()
+            found += [
+                np.maximum(glucose, 0) - arm["glucose"],
+                60 * (arm["actions"] - dose(arm["parts"], self.imputed.step_min)),
+            ]
+            rows = slice(start, start + problem.horizon + 1)
+            scores.append(
+                problem.score(
+                    Trace(glucose[None, None, rows], arm["sensor"][None, rows]), parts[None, rows][:, :-1]
+                )
+            )
+        # Sensor noise cannot be drawn again, but the sensor has to move as the glucose does.
+        found.append(
+            rollout(problem, arms[1]["parts"][None, start:]).trace.sensor[0] - arms[1]["sensor"][rows]
+        )
+        return [
+            *found,
+            scores[1].gain - scores[0].gain - explanation.gain,
+            scores[1].distance - explanation.distance,
+        ]
 
-    @classmethod
-    def simulate(cls, subject: str, rng: np.random.Generator) -> Self:
-        while True:
-            episode = random_day(physiology(subject), rng, step_min=int(rng.choice([3, 3, 3, 5, 5, 15])))
-            if Imputed(episode).glucose[: episode.steps].min() > 20:
-                return cls(episode)
-
-    def practice_window(self, rng: np.random.Generator, steps: int | None = None) -> Window | None:
-        length = min(steps or self._usual_length, self.steps)
-        events = np.flatnonzero(self.imputed.carbs_g + self.imputed.bolus_u)
-        start = int(rng.integers(self.steps))
-        if len(events) and rng.random() < 0.6:
-            start = rng.choice(events) - rng.integers(length)
-        start = int(np.clip(start, 0, self.steps - length))
-        return start, start + length
-
-    def practice_rules(self, rng: np.random.Generator) -> Sequence[str]:
-        if rng.random() < 0.75:
-            return ()
-        condition = rng.choice([f"glucose < {rng.integers(80, 160)}", f"glucose > {rng.integers(140, 220)}"])
-        return [f"{condition} -> {rng.choice(['0', 'basal 0', 'recorded', '0.03'])}"]
+    @property
+    def tolerance(self) -> float:
+        """simglucose's tables may be rounded."""
+        rounding = self.patient.error_mgdl(0, self.steps) if isinstance(self.patient, VirtualPatient) else 0
+        return KERNEL_ERROR_MGDL + rounding

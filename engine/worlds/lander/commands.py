@@ -10,7 +10,7 @@ MAIN, SIDE = 0, 1
 
 
 @njit(cache=True, nogil=True, inline="always")
-def admitted(engine: int, wanted: float, recorded: float, limits: Array) -> float:
+def projected(engine: int, wanted: float, recorded: float, limits: Array) -> float:
     """`wanted` within the limits. To switch an engine off is to go just as far as its threshold."""
     off_low, off_high = (-np.inf, 0.0) if engine == MAIN else (-0.5, 0.5)
     wanted = float(np.float32(min(max(wanted, limits[0, engine]), limits[1, engine])))
@@ -20,13 +20,13 @@ def admitted(engine: int, wanted: float, recorded: float, limits: Array) -> floa
 
 
 @njit(cache=True, nogil=True)
-def admit(plans: Array, recorded: Array, limits: Array) -> Array:
-    """`admitted`, for n x steps x 2 plans."""
+def project(plans: Array, recorded: Array, limits: Array) -> Array:
+    """`projected`, for n x steps x 2 plans."""
     allowed = np.empty(plans.shape)
     for plan in range(len(plans)):
         for t in range(len(recorded)):
             for engine in range(2):
-                allowed[plan, t, engine] = admitted(
+                allowed[plan, t, engine] = projected(
                     engine, plans[plan, t, engine], recorded[t, engine], limits
                 )
     return allowed

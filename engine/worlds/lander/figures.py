@@ -26,8 +26,8 @@ from otherwise.engine.question import Window
 PAD = (-0.2, 0.2)
 
 
-def path_figure(explanation: Explanation) -> Spec:
-    """Both arms up to the horizon, seen from the side."""
+def comparison_figure(explanation: Explanation) -> Spec:
+    """Both flights' paths, seen from the side."""
     before, after = (
         arm["observations"][:, :2].T for arm in (explanation.original, explanation.counterfactual)
     )

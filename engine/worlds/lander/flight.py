@@ -42,6 +42,11 @@ def ending_of(last_reward: float, x: float) -> Ending:
     return "unfinished"
 
 
+def fuel_burnt(actions: Array, ending: str) -> float:
+    """In reward: 0.3 for a step of the main engine at full power. The step that ends a flight is free."""
+    return float(physics.fuel(actions[:-1] if ending in LAST_REWARDS else actions).sum())
+
+
 def outcome(episode: LanderEpisode) -> Ending:
     """How a recording ended, from its last row alone."""
     x, _, vx = episode.observations[-1, :3]
@@ -97,8 +102,7 @@ class Flight:
 
     @cached_property
     def fuel(self) -> float:
-        """In reward: 0.3 for a step of the main engine at full power. The step that ends a flight is free."""
-        return float(physics.fuel(self.actions[:-1] if self.ending in LAST_REWARDS else self.actions).sum())
+        return fuel_burnt(self.actions, self.ending)
 
     def result(self, fuel_price: float = 1.0) -> Result:
         return Result(self.ending, float(self.rewards.sum() - (fuel_price - 1) * self.fuel))
@@ -114,6 +118,11 @@ class Flight:
         return self.steps if self.touchdown is None else self.touchdown
 
     @property
+    def free_steps(self) -> int:
+        """Those in the air, short of one that loses the flight."""
+        return min(self.airborne_steps, self.steps - self.lost)
+
+    @property
     def touchdown_speed(self) -> float | None:
         """In the units of the signals vx and vy, on entering that step."""
         return None if self.touchdown is None else float(physics.speed(self.states[self.touchdown]))
@@ -127,8 +136,7 @@ class Flight:
         return replace(later, states=states, actions=np.concatenate([self.actions, later.actions]))
 
 
-def gain_split(original: Flight, counterfactual: Flight, fuel_price: float = 1.0) -> dict[str, float]:
+def gain_split(original: Flight, counterfactual: Flight) -> dict[str, float]:
     """The difference in return, by its source."""
     gains = counterfactual.parts.sum(axis=0) - original.parts.sum(axis=0)
-    gains[physics.PARTS.index("fuel")] *= fuel_price
     return dict(zip(physics.PARTS, gains.tolist(), strict=True))

@@ -36,6 +36,7 @@ class Lander:
         self.launch, self._env = launch, launch.build()
         self._hull, self._legs = self._env.drawlist[0], self._env.drawlist[1:]
         self.step = self._gust = 0
+        self.noise = launch.noise
         self._drawn = drawn
         self._begin()
 
@@ -116,7 +117,7 @@ class Lander:
             hull.ApplyTorque(torque, True)
             self._gust += 1
         if main > 0 or abs(side) > 0.5:
-            position, angle, draws = hull.position, hull.angle, self.launch.noise[self.step].tolist()
+            position, angle, draws = hull.position, hull.angle, self.noise[self.step].tolist()
             pushes = kicks(position.x, position.y, math.sin(angle), math.cos(angle), main, side, *draws)
             if main > 0:
                 hull.ApplyLinearImpulse(*pushes[0], True)

@@ -5,8 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 from gymnasium.envs.box2d.lunar_lander import heuristic
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from otherwise.engine.agent import Agent
+from otherwise.engine.arrays import Array
+from otherwise.engine.errors import InputError
+from otherwise.engine.validation import checked
 from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch
@@ -21,6 +25,12 @@ FLAWS = ("shaky", "late", "misjudging", "weak", "distracted", "aimless")
 def autopilot(step: int, observation: NDArray) -> NDArray:
     """Gymnasium's own `heuristic`."""
     return heuristic(CONTINUOUS, observation)
+
+
+def batched_autopilot(step: int, observations: Array) -> Array:
+    return np.array([autopilot(step, own) for own in observations.astype(np.float32)], np.float32).astype(
+        np.float64
+    )
 
 
 def pilot_of(agent: Agent) -> Pilot:
@@ -49,6 +59,13 @@ def flawed(pilot: Pilot, flaw: str, rng: np.random.Generator) -> Pilot:
     return act
 
 
+class _Launching(BaseModel, allow_inf_nan=False):
+    seed: NonNegativeInt
+    gravity: float = Field(gt=-12, lt=0)
+    wind: tuple[float, float] | None
+    steps: PositiveInt
+
+
 def fly(
     pilot: Pilot | Agent,
     seed: int,
@@ -58,6 +75,14 @@ def fly(
     steps: int = TIME_LIMIT,
 ) -> LanderEpisode:
     """The episode that Gymnasium would give. `wind` is its wind_power and turbulence_power."""
+    launch = checked(
+        _Launching, {"seed": seed, "gravity": gravity, "wind": wind, "steps": steps}, "The flight's"
+    )
+    seed, gravity, wind, steps = launch.seed, launch.gravity, launch.wind, launch.steps
+    if not callable(pilot):
+        raise InputError(
+            "A pilot is an agent from `load_agent`, or a function of the step and the observation."
+        )
     pilot = pilot_of(pilot) if isinstance(pilot, Agent) else pilot
     flight = Lander(Launch.seeded(seed, gravity, wind)).follow(pilot, min(steps, TIME_LIMIT)).flight()
     return LanderEpisode(name, seed, gravity, *flight.series, wind is not None, *(wind or ()))

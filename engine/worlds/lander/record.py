@@ -1,20 +1,17 @@
 """The flight that answers are measured against, with its launch and how faithful that is."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.explanation import Arm
 from otherwise.engine.worlds.lander.episode import LanderEpisode
-from otherwise.engine.worlds.lander.flight import Flight, gain_split, rows_in_air
-from otherwise.engine.worlds.lander.lander import Lander, Pilot
+from otherwise.engine.worlds.lander.flight import Flight, rows_in_air
+from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
-from otherwise.engine.worlds.lander.physics import TIME_LIMIT
 
 EXACT = 1e-4  # the largest difference in any signal that still counts as the same flight
-COASTING_STEPS = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +25,7 @@ class Record:
     exact: bool
     error: float  # the largest miss in position, speed or tilt
     error_in_flight: float
+    elsewhere: bool = False  # whether it was flown again in another world
 
     @classmethod
     def of(cls, episode: LanderEpisode, launch: Launch) -> "Record":
@@ -55,50 +53,24 @@ class Record:
         error = f"up to {self.error_in_flight:.2g} in the air{on_ground}"
         return f"Not exact: this flight is {how}; its error is {error}."
 
-    def arm(self, stop: int) -> Arm:
-        return self.tail(0, self.flight.between(0, stop))
+    def arm(self) -> Arm:
+        return self.series(self.flight, self.flight.actions, 0)
 
-    def tail(self, first: int, flight: Flight) -> Arm:
-        """The series of a flight that starts at step `first`."""
-        steps = slice(first, first + flight.steps)
-        observations = flight.observations + self.misses[steps]
-        observations[:, 6:] = observations[:, 6:].clip(0, 1)
-        rewards = flight.rewards + self.reward_misses[steps]
-        return {"actions": flight.actions, "observations": observations, "rewards": rewards}
+    def series(self, flight: Flight, given: Array, trusted: int) -> Arm:
+        """Of a whole flight, whose last actions were `given` more finely than Box2D takes them.
 
-    def rescued(self, flight: Flight) -> Arm:
-        """The series of a whole flight. Only until its first change do the recording's misses apply."""
+        The recording's misses apply up to the first change, and at least through so many steps.
+        """
         shared = min(flight.steps, self.flight.steps)
         same = int(np.cumprod((flight.actions[:shared] == self.flight.actions[:shared]).all(axis=1)).sum())
         observations, rewards = flight.observations.astype(np.float64), flight.rewards
-        observations[: min(same + 1, shared)] += self.misses[: min(same + 1, shared)]
-        rewards[:same] += self.reward_misses[:same]
-        return {"actions": flight.actions, "observations": observations, "rewards": rewards}
+        seen, paid = min(max(same + 1, trusted), shared), min(max(same, trusted), shared)
+        observations[:seen] += self.misses[:seen]
+        observations[:, 6:] = observations[:, 6:].clip(0, 1)
+        rewards[:paid] += self.reward_misses[:paid]
+        actions = np.concatenate([flight.actions[: flight.steps - len(given)], given])
+        return {"actions": actions, "observations": observations, "rewards": rewards}
 
-    def drawn(self) -> Flight:
-        """The flight again, with its poses."""
-        return Lander(self.launch, drawn=True).play(self.flight.actions).flight()
-
-    def fly_on(self, lander: Lander, pilot: Pilot | None = None) -> Lander:
-        """With a pilot, or the recorded actions and then none. It is cut short where the recording is."""
-        steps, ended = self.flight.steps, self.flight.ending != "unfinished"
-        if pilot:
-            return lander.follow(pilot, max(steps, TIME_LIMIT * ended))
-        coasting = np.zeros((COASTING_STEPS * ended, 2))
-        return lander.play(self.flight.actions[lander.step :]).play(coasting)
-
-    def details(self, whole: Flight, before: Flight, after: Flight) -> dict[str, Any]:
-        """For a whole counterfactual flight, and both arms' stretches in the window."""
-        flights = {"original": self.flight, "counterfactual": whole}
-        return {
-            "exact": self.exact,
-            "caveat": self.caveat,
-            "warning": None,
-            "reconstruction_error": None if self.exact else self.error,
-            "gain_split": gain_split(before, after),
-            "fuel": {"original": before.fuel, "counterfactual": after.fuel},
-            "ending": {arm: flight.ending for arm, flight in flights.items()},
-            "return": {arm: flight.result().total for arm, flight in flights.items()},
-            "touchdown_speed": {arm: flight.touchdown_speed for arm, flight in flights.items()},
-            "becomes_crash": whole.lost and not self.flight.lost,
-        }
+    def drawn(self, actions: Array) -> Flight:
+        """The flight of these actions, with its poses."""
+        return Lander(self.launch, drawn=True).play(actions).flight()

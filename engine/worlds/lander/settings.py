@@ -14,6 +14,7 @@ HARDNESS_PRICE = 300.0  # in reward, of each unit of speed over the touchdown sp
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """None keeps what was recorded. In another world, both arms are flown again from the start."""
 
+    goal: Literal["paper"] = "paper"  # the return over the window alone
     fuel_price: float = Field(default=1.0, ge=0, le=100)  # a multiple of Gymnasium's
     touchdown_speed: float | None = Field(default=None, gt=0, le=5)  # the most wanted, as in vx and vy
 
@@ -21,7 +22,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     wind_power: float | None = Field(default=None, ge=0, le=20)
     turbulence_power: float | None = Field(default=None, ge=0, le=2)
 
-    dead_engine: Literal["left", "right", "both"] | None = None  # of the side engines, inside the window
+    dead_engine: Literal["left", "right", "both"] | None = None  # of the side engines
     thrust_limit: float = Field(default=1.0, gt=0.5, le=1)  # the main engine cannot run under half power
 
     @property

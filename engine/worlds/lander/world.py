@@ -4,59 +4,59 @@ Actions are [main, side] in [-1, 1]. The main engine fires over 0, from half to 
 under -0.5 and the right one over 0.5. Signals and rewards are Gymnasium's.
 """
 
-import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from functools import lru_cache
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
+from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array
-from otherwise.engine.episode import Episode, Recording
+from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Arm, Explanation
-from otherwise.engine.question import Window
+from otherwise.engine.question import Question, Window
 from otherwise.engine.readers.agents import shipped_agent
-from otherwise.engine.worlds import Source
-from otherwise.engine.worlds.lander import pilots
+from otherwise.engine.rulebook import Signal
+from otherwise.engine.rules import Fixed
+from otherwise.engine.validation import checked
+from otherwise.engine.world import World
 from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch, gusts_from
-from otherwise.engine.worlds.lander.model.course import UNITS
 from otherwise.engine.worlds.lander.physics import SIGNALS
+from otherwise.engine.worlds.lander.problem import LanderProblem, RescueProblem
 from otherwise.engine.worlds.lander.rebuild import rebuild, wind_of
-from otherwise.engine.worlds.lander.record import Record
+from otherwise.engine.worlds.lander.record import EXACT, Record
 from otherwise.engine.worlds.lander.settings import Settings
-from otherwise.engine.worlds.lander.window.scene import LanderScene
-from otherwise.engine.worlds.protocol import Signals
-from otherwise.engine.worlds.settings import checked
 
 WINDOW_STEPS = 20
 MAX_STEPS = 10_000
 LARGEST_SIGNAL = 1000
 MOST_WINDOWS = 40
 LARGEST_ERROR = 0.25  # a flight that is rebuilt worse than this, in the air, is not Gymnasium's lander
-PRACTICE_STEPS = 140
+ANGLE = Signal({"rad": 1.0, "deg": np.pi / 180}, implausible=(np.pi, np.inf))
 
 
-class LanderWorld:
-    Settings: ClassVar[type[BaseModel]] = Settings
-    signals: ClassVar[Signals] = UNITS
-    prices: ClassVar[tuple[float, float]] = (0.04, 0.8)
-    subjects: ClassVar[Sequence[str]] = tuple(f"{gravity:g}" for gravity in np.arange(-11.5, -3, 1))
+class LanderWorld(World):
+    Settings, parts, kinds = Settings, ("main", "side"), ("explain", "whatif", "rescue")
+    signals = {name: Signal() for name in SIGNALS} | {"angle": ANGLE}
+    controllers = ("recorded", "agent", "autopilot")
 
-    def __init__(self, episode: LanderEpisode, launch: Launch | None = None) -> None:
+    def __init__(self, episode: Episode, launch: Launch | None = None) -> None:
+        assert isinstance(episode, LanderEpisode)
         if episode.steps > MAX_STEPS:
             raise InputError(f"{episode.name}: has {episode.steps:,} steps; the most is {MAX_STEPS:,}.")
         if len(absurd := np.argwhere(np.abs(episode.observations) > LARGEST_SIGNAL)):
             step, signal = absurd[0]
             raise InputError(f"{episode.name}, step {step}: {SIGNALS[signal]} is far beyond any lander's.")
-        self.episode, self.steps, self.settings = episode, episode.steps, Settings()
-        self.record = self._as_recorded = rebuild(episode) if launch is None else Record.of(episode, launch)
+        self.episode, self.actions = episode, episode.actions.astype(np.float64)
+        self.record = rebuild(episode) if launch is None else Record.of(episode, launch)
+        self._elsewhere = lru_cache(maxsize=2)(self._flown_again)
 
     @classmethod
     def launched(cls, launch: Launch, actions: NDArray, name: str = "flight") -> Self:
@@ -64,19 +64,21 @@ class LanderWorld:
         flight = Lander(launch).play(actions).flight()
         return cls(LanderEpisode(name, None, launch.gravity, *flight.series), launch)
 
-    def under(self, settings: Mapping[str, Any]) -> Self:
-        world = copy.copy(self)
-        world.settings = checked(Settings, settings)
-        if world.settings.elsewhere != self.settings.elsewhere:
-            world.record = self._flown_again(*world.settings.elsewhere)
-        return world
+    @staticmethod
+    def prescribe(action: Fixed) -> Array:
+        numbers = np.array([value.number for value in action.values])
+        if action.part or len(numbers) != 2 or any(value.unit for value in action.values):
+            raise InputError('the lander takes two plain numbers, main and side, as in "-> 0, 0".')
+        if np.abs(numbers).max() > 1:
+            raise InputError("main and side must be between -1 and 1.")
+        return numbers
 
-    @property
-    def flown_elsewhere(self) -> bool:
-        return self.record is not self._as_recorded
+    def record_under(self, question: Question) -> Record:
+        """In another world, the recorded actions are flown again from the start."""
+        return self._elsewhere(*checked(Settings, question.settings).elsewhere)
 
     def _flown_again(self, gravity: float | None, power: float | None, turbulence: float | None) -> Record:
-        record = self._as_recorded
+        record = self.record
         launch, stated = record.launch, wind_of(self.episode)
         usual = stated or (0.0, 0.0)
         wind = usual[0] if power is None else power, usual[1] if turbulence is None else turbulence
@@ -93,76 +95,84 @@ class LanderWorld:
             launch = replace(launch, gravity=gravity, gusts=gusts)
         flight = Lander(launch).play(self.episode.actions).flight()
         none = np.zeros((flight.steps, 8))
-        return replace(record, launch=launch, flight=flight, misses=none, reward_misses=none[:, 0])
+        return replace(
+            record, launch=launch, flight=flight, misses=none, reward_misses=none[:, 0], elsewhere=True
+        )
 
-    def check_rebuilt(self, stop: int) -> None:
-        """Raises Unanswerable unless the flight, as far as this step, can be flown again."""
-        record = self.record
-        if record.error_in_flight > LARGEST_ERROR:
-            raise Unanswerable(
-                "These observations do not follow from these actions in Gymnasium's lander: "
-                f"the best reconstruction is off by {record.error_in_flight:.2g}."
-            )
-        if stop > record.flight.steps and self.flown_elsewhere:
-            raise Unanswerable(f"In this world the flight is over after {record.flight.steps} steps.")
-        astray = np.abs(record.misses[:stop, [0, 1, 4]]).max(initial=0) > LARGEST_ERROR
-        ends_otherwise = np.abs(record.reward_misses[:stop]).max(initial=0) > 50
-        if stop > record.flight.steps or astray or ends_otherwise:
-            raise Unanswerable(
-                "This flight cannot be rebuilt to its end. Choose a window before the touchdown."
-            )
+    def problem(self, question: Question, window: Window, agent: Agent | None = None) -> LanderProblem:
+        if any(not -1 <= (edit.value or 0) <= 1 for edit in question.edits):
+            raise InputError("The commands main and side must be between -1 and 1.")
+        record, rulebook, own = (
+            self.record_under(question),
+            self.rulebook(question.rules),
+            agent or shipped_agent("lander"),
+        )
+        _check_rebuilt(record, 0 if question.kind == "rescue" else window[1])
+        if question.kind != "rescue":
+            return LanderProblem(question, window, rulebook, lambda _, seen: own(seen), record)
+        problem = RescueProblem(question, rulebook, lambda _, seen: own(seen), record, self.actions)
+        problem.needless = self._needless(problem)
+        return problem
 
-    def check_rescuable(self, allowed: bool) -> None:
-        """Raises Unanswerable where there is nothing to rescue: a landing that is `allowed` as it is."""
-        self.check_rebuilt(0)
-        lands = self.settings.accepts(self.record.flight)
-        rebuilt = not (self.flown_elsewhere or self.record.exact)
+    def _needless(self, problem: RescueProblem) -> str | None:
+        """Why there is nothing to rescue: a landing that is allowed as it is."""
+        record, settings = problem.record, problem.settings
+        lands, rebuilt = settings.accepts(record.flight), not (record.elsewhere or record.exact)
         recorded_landing = outcome(self.episode) == "landed"
         if rebuilt and lands and not recorded_landing:
-            raise Unanswerable(
-                "The rebuilt flight lands where the recording does not. Record the seed to rescue it."
-            )
-        if allowed and (lands or (rebuilt and recorded_landing and self.settings.touchdown_speed is None)):
-            raise Unanswerable("Nothing to rescue: this flight already comes to rest on the pad.")
+            return "The rebuilt flight lands where the recording does not. Record the seed to rescue it."
+        allowed = np.array_equal(problem.held.throttles, record.flight.throttles)
+        if allowed and (lands or (rebuilt and recorded_landing and settings.touchdown_speed is None)):
+            return "Nothing to rescue: this flight already comes to rest on the pad."
+        return None
 
-    def scene(self, window: Window) -> LanderScene:
-        self.check_rebuilt(window[1])
-        return LanderScene(self.record, self.settings, window[0], window[1] - window[0])
+    def recorded(self, question: Question, stop: int) -> Arm:
+        if (record := self.record_under(question)).exact or record.elsewhere:
+            return record.arm()
+        return {
+            name: getattr(self.episode, name).astype(np.float64)
+            for name in ("actions", "observations", "rewards")
+        }
 
-    def recorded(self, stop: int) -> Arm:
-        if self.record.exact or self.flown_elsewhere:
-            return self.record.arm(stop)
-        names = "actions", "observations", "rewards"
-        return {name: getattr(self.episode, name)[:stop].astype(np.float64) for name in names}
-
-    def windows(self, within: Window | None = None) -> Sequence[Window]:
+    def windows(self, question: Question) -> Sequence[Window]:
         """In free flight: one that reaches a crash gains most by putting it off for a step."""
-        first, stop = within or (0, self.record.flight.steps)
-        last = min(self._free_steps, stop) - WINDOW_STEPS
+        flight = self.record_under(question).flight
+        first, stop = question.within or (0, flight.steps)
+        last = min(flight.free_steps, stop) - WINDOW_STEPS
         if last < first:
             return [(first, min(first + WINDOW_STEPS, stop))]
-        if self.settings.touchdown_speed is not None and self.record.flight.touchdown is not None:
+        if question.settings.get("touchdown_speed") and flight.touchdown is not None:
             return [(last, last + WINDOW_STEPS)]  # earlier ones gain more, by slowing it far from the ground
         stride = 5 * ((last - first) // (5 * MOST_WINDOWS) + 1)
         return [(start, start + WINDOW_STEPS) for start in range(first, last + 1, stride)]
 
+    def differences(self, explanation: Explanation) -> list[Array]:
+        """Without a seed there is no stock replay, and they are those from the rebuilt flight."""
+        question, (start, stop) = explanation.question, explanation.window
+        record, actions = self.record_under(question), explanation.counterfactual["actions"]
+        found = [
+            np.column_stack([arm["observations"], arm["rewards"]])
+            - self._stock(record.launch, np.nan_to_num(arm["actions"]))
+            for arm in (explanation.original, explanation.counterfactual)
+        ]
+        shared = min(len(explanation.original["actions"]), self.steps)
+        found += [explanation.original["actions"][:shared] - self.actions[:shared], 0 * actions]
+        if explanation.examined:
+            problem = self.problem(question, (start, stop))
+            done = np.concatenate([actions[start:], problem.recorded[len(actions) - start :]])
+            score = problem.score([Lander(record.launch).play(np.nan_to_num(actions)).flight()], done[None])
+            found += [score.gain - explanation.gain, score.distance - explanation.distance]
+        return found
+
     @property
-    def _free_steps(self) -> int:
-        flight = self.record.flight
-        return min(flight.airborne_steps, flight.steps - flight.lost)
+    def tolerance(self) -> float:
+        """A rebuilt flight is off by its own error."""
+        return EXACT + max(np.abs(self.record.misses).max(), np.abs(self.record.reward_misses).max())
 
-    def verify(self, explanation: Explanation) -> float:
-        """Without a seed there is no stock replay, and the difference is that from the rebuilt flight."""
-        differences = []
-        for arm in (explanation.original, explanation.counterfactual):
-            replayed = self._stock(arm["actions"])
-            claimed = np.column_stack([arm["observations"], arm["rewards"]])
-            differences.append(np.abs(claimed - replayed).max())
-        return float(np.max(differences))
-
-    def _stock(self, actions: Array) -> Array:
+    @staticmethod
+    def _stock(launch: Launch, actions: Array) -> Array:
         """steps x [signals, reward], and zeros once the flight is over."""
-        launch, rows = self.record.launch, np.zeros((len(actions), 9))
+        rows = np.zeros((len(actions), 9))
         if launch.bodies is not None:
             flight = Lander(launch).play(actions).flight()
             rows[: flight.steps] = np.column_stack([flight.observations, flight.rewards])
@@ -179,40 +189,17 @@ class LanderWorld:
                 break
         return rows
 
-    @classmethod
-    def simulate(cls, subject: str, rng: np.random.Generator) -> Self:
-        try:
-            Settings(gravity=(gravity := float(subject)))
-        except ValueError:
-            raise InputError(f'"{subject}" is no gravity: give a number between -12 and 0.') from None
-        skilled = pilots.autopilot if rng.random() < 0.6 else pilots.pilot_of(shipped_agent("lander"))
-        pilot = pilots.flawed(skilled, rng.choice(pilots.FLAWS), rng)
-        wind = (rng.uniform(0, 20), rng.uniform(0, 2)) if rng.random() < 0.15 else None
-        return cls(pilots.fly(pilot, int(rng.integers(2**32, 2**33)), gravity, wind, steps=PRACTICE_STEPS))
 
-    def practice_window(self, rng: np.random.Generator, steps: int | None = None) -> Window | None:
-        steps = steps or WINDOW_STEPS
-        last = self._free_steps - steps
-        return (start := int(rng.integers(last + 1)), start + steps) if last >= 0 else None
-
-    def practice_rules(self, rng: np.random.Generator) -> Sequence[str]:
-        if rng.random() < 0.65:
-            return ()
-        threshold = rng.uniform(0.05, 0.4)
-        conditions = [
-            f"abs(vx) < {threshold:.2f}",
-            f"abs(angle) > {threshold:.2f}",
-            f"vy < {-3 * threshold:.2f}",
-            f"y > {3.5 * threshold:.2f}",
-        ]
-        return [f"{rng.choice(conditions)} -> {rng.choice(['0, 0', '1, 0', 'recorded', 'policy'])}"]
-
-
-def lander_world(source: Source, purpose: str) -> LanderWorld:
-    if isinstance(source, LanderWorld):
-        return source
-    episode = source.episode() if isinstance(source, Recording) else source
-    episode = episode if isinstance(episode, Episode) else episode.episode
-    if not isinstance(episode, LanderEpisode):
-        raise InputError(f"{episode.name}: is no lander flight. {purpose} needs one.")
-    return LanderWorld(episode)
+def _check_rebuilt(record: Record, stop: int) -> None:
+    """Raises Unanswerable unless the flight, as far as this step, can be flown again."""
+    if record.error_in_flight > LARGEST_ERROR:
+        raise Unanswerable(
+            "These observations do not follow from these actions in Gymnasium's lander: "
+            f"the best reconstruction is off by {record.error_in_flight:.2g}."
+        )
+    if stop > record.flight.steps and record.elsewhere:
+        raise Unanswerable(f"In this world the flight is over after {record.flight.steps} steps.")
+    astray = np.abs(record.misses[:stop, [0, 1, 4]]).max(initial=0) > LARGEST_ERROR
+    ends_otherwise = np.abs(record.reward_misses[:stop]).max(initial=0) > 50
+    if stop > record.flight.steps or astray or ends_otherwise:
+        raise Unanswerable("This flight cannot be rebuilt to its end. Choose a window before the touchdown.")

@@ -4,7 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from otherwise.engine.auditing.figures import endings_figure, gains_figure, recurring_figure
-from otherwise.engine.auditing.findings import THINGS, by_world, headline, listing, wrecks
+from otherwise.engine.auditing.findings import by_world, headline, listing, wrecks
+from otherwise.engine.worlds import world_named
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say
 
@@ -22,23 +23,23 @@ def findings(explained: pd.DataFrame) -> int | None:
             format_func=str.capitalize,
             label_visibility="collapsed",
         )
-    rows = worlds[world]
+    rows, audit = worlds[world], world_named(world).audit
     answered, better = rows[rows["found"]], rows[rows["better"]]
     say(headline(rows, world), "answer" if len(better) else "plain")
-    if warning := wrecks(rows):
+    if warning := wrecks(rows, world):
         say(warning, "warning")
 
     clicked = st.session_state.pop("audit.clicked", None)
     if len(answered):
-        if world == "lander":
-            draw(endings_figure(answered), "audit.endings")
+        if audit.FAILURES:
+            draw(endings_figure(answered, world), "audit.endings")
         left, right = st.columns(2, gap="large")
         with left:
             st.markdown("**Most improvable.** Click a point to see it side by side.")
             draw(gains_figure(answered, world), f"audit.points.{world}", _keep_click)
         if len(better):
             with right:
-                st.markdown(f"**Changes that recur.** Better {THINGS[world]}, shaded by their gain.")
+                st.markdown(f"**Changes that recur.** Better {audit.THINGS}, shaded by their gain.")
                 draw(recurring_figure(better, world), "audit.recurring")
     for row, _ in _listed(listing(rows, world), f"audit.rows.{world}")[:1]:
         clicked = row

@@ -1,82 +1,68 @@
-"""The engine's answer: a sentence, both arms, and its figures."""
+"""The engine's answer: what is in force, a sentence, both arms, and its figures."""
 
 import streamlit as st
 
-from otherwise.engine.clinic.units import Unit
-from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Question
-from otherwise.engine.reports.templates import parts
+from otherwise.engine.wording import capitalised
+from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic import notes
-from otherwise.engine.worlds.glucose.clinic.alternatives import ask
-from otherwise.engine.worlds.glucose.clinic.consensus import figures, spelled
-from otherwise.engine.worlds.glucose.clinic.sides import has_what_if, insulin_changed_u, sides
+from otherwise.engine.worlds.glucose.clinic.consensus import figures
+from otherwise.engine.worlds.glucose.clinic.sides import insulin_changed_u, sides
 from otherwise.engine.worlds.glucose.clinic.tables import before_and_after
 from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
-from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.engine.worlds.glucose.report import parts
+from otherwise.engine.worlds.glucose.spelling import spelled
+from otherwise.pages.widgets.controls import frontier_chart, in_force
 from otherwise.pages.widgets.drawing import draw
-from otherwise.pages.widgets.frame import Tone, say, working
-from otherwise.pages.widgets.frontier import frontier_chart, picked
-from otherwise.pages.widgets.glucose.choices import Choices, choose, chosen, settings_choices
-from otherwise.pages.widgets.glucose.visit import Visit
+from otherwise.pages.widgets.frame import say, say_all
+from otherwise.pages.widgets.glucose.visit import GlucoseVisit
 
 
-def answered(visit: Visit, world: GlucoseWorld, question: Question, policy: Policy | None) -> Explanation:
-    """A reopened explanation stands as it was saved, until the question changes."""
-
-    def solve() -> Explanation:
-        saved, visit.saved = visit.saved, None
-        return saved or ask(world, question, policy)
-
-    with working():
-        return picked(visit.kept("answer", (question, policy), solve), "glucose")
+def answered(visit: GlucoseVisit, question: Question) -> Explanation:
+    """What is in force comes first, so that it can be taken away even if it is refused."""
+    told = words.in_force(known.question if (known := visit.known(question)) else question, visit.unit)
+    in_force(visit, told, [capitalised(words.SETTINGS["practical"])])
+    return visit.answer(question)
 
 
-def headline(explanation: Explanation, unit: Unit) -> None:
-    warning, better = notes.low_warning(explanation), explanation.found and explanation.gain > 0
-    with st.empty():  # holds its place, so that the chart below is not moved and drawn twice
-        if warning:
-            say(unit.restate(warning), "error")
-    tone: Tone = "answer" if better and not warning else "plain"
-    say(unit.restate(explanation.summary) or "Nothing changes.", tone)
+def headline(visit: GlucoseVisit, explanation: Explanation) -> None:
+    say_all(words.lines(explanation, visit.unit))
 
 
 def both_arms(
-    explanation: Explanation, unit: Unit, height: int = 330, own: Explanation | None = None
+    visit: GlucoseVisit, explanation: Explanation, height: int, own: Explanation | None = None
 ) -> None:
-    draw(comparison_figure(explanation, unit, chosen().overlay, own, height), "comparison")
+    draw(comparison_figure(explanation, visit.unit, visit.form.overlay, own, height), "comparison")
 
 
-def caveats(explanation: Explanation, unit: Unit) -> None:
-    """What differs from the plain question, and what the chart takes for granted."""
-    place = st.container(key="caveats")
-    if asked := notes.departures(explanation.question.settings):
-        with place.container(horizontal=True, vertical_alignment="center", wrap=False):
-            say(unit.restate(f"Solved with {', '.join(asked.values())}."))
-            st.button("Back to the defaults", on_click=choose, kwargs=settings_choices({}), type="tertiary")
-    choices = chosen()
-    moved = choices.rule != "none" and choices.below_mgdl != Choices().below_mgdl
-    if moved and has_what_if(explanation) and 0 not in explanation.answer.governed:
-        where = "up to the horizon" if choices.lasting else "in the window"
+def caveats(visit: GlucoseVisit, explanation: Explanation) -> None:
+    """What the chart takes for granted."""
+    place, form = st.container(key="caveats"), visit.form
+    moved = form.rule != "none" and form.below_mgdl != visit.usual.below_mgdl
+    ruled = {*explanation.answer.governed, *(conflict.overruled for conflict in explanation.answer.conflicts)}
+    if moved and explanation.examined and not form.quiet_nights and 0 not in ruled:
+        where = "up to the horizon" if form.lasting else "in the window"
         place.caption(
-            f"The rule never acts: {where}, the sensor stays at {unit.text(choices.below_mgdl)} or more."
+            f"The rule never acts: {where}, the sensor stays at {visit.unit.text(form.below_mgdl)} or more."
         )
     for caveat in notes.caveats(explanation):
         place.caption(caveat)
 
 
-def details(explanation: Explanation, unit: Unit) -> None:
+def details(visit: GlucoseVisit, explanation: Explanation) -> None:
     changes, outcomes = st.columns(2, gap="large")
     before, after = sides(explanation, explanation.window[0])
     with changes:
-        if edits := explanation.answer.details.get("edits"):
+        if len(edits := words.edits(explanation)) > 1:
             st.subheader("What changes", anchor=False)
             st.html(parts.edits(edits))
         if explanation.frontier:
             st.subheader("Gain against change", anchor=False, help="Click a point to see that answer.")
-            paper = explanation.question.settings.get("goal") == "paper"
             size = "Insulin added, removed or moved (U)", insulin_changed_u(explanation)
-            frontier_chart(explanation, "glucose", "Gain in reward" if paper else "Fall in risk", size)
+            frontier_chart(
+                visit, explanation, "Gain in reward" if visit.form.goal == "paper" else "Fall in risk", size
+            )
     with outcomes:
         period = " to ".join(spelled(time, "%a %H:%M") for time in before.times[[0, -1]])
         st.subheader(f"Before and after, {period}", anchor=False)
@@ -85,5 +71,5 @@ def details(explanation: Explanation, unit: Unit) -> None:
             for title, side in (("Before", before), ("After", after))
             if (read := figures(side.glucose_mgdl))
         ]
-        st.html("".join(bars) + str(parts.table(before_and_after(explanation, unit))))
-    say(unit.restate(" ".join(notes.assumptions(explanation))), "quiet")
+        st.html("".join(bars) + str(parts.table(before_and_after(explanation, visit.unit))))
+    say(" ".join(notes.assumptions(explanation, visit.unit)), "quiet")

@@ -11,24 +11,23 @@ from otherwise.engine.worlds.glucose.figures.days import readings_figure
 from otherwise.engine.worlds.glucose.twin import Twin
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say
-from otherwise.pages.widgets.glucose.choices import key
-from otherwise.pages.widgets.glucose.visit import Visit
+from otherwise.pages.widgets.glucose.visit import GlucoseVisit
 from otherwise.pages.widgets.loader import show_receipt
 
 AGREEING = (0.5, 1.5)  # the fitted sensitivity over the reference
 
 
-def data_panel(visit: Visit, unit: Unit) -> None:
-    patient = st.container()
+def data_panel(visit: GlucoseVisit) -> None:
+    patient, unit = st.container(), visit.unit
     if visit.receipt:
         st.subheader("Receipt", anchor=False)
         show_receipt(restated(visit.receipt, unit))
     with patient:
         world = visit.world()
         if world.patient is None:
-            say(unit.restate(world.obstacle or ""), "warning")
+            say(world.obstacle or "", "warning")
         elif isinstance(world.patient, Twin):
-            _twin(visit, world.patient, visit.window(world)[0], unit)
+            _twin(visit, world.patient, visit.window()[0], unit)
         else:
             say(
                 f"This is simglucose's virtual patient {world.patient.label}, who is replayed exactly.",
@@ -36,8 +35,8 @@ def data_panel(visit: Visit, unit: Unit) -> None:
             )
 
 
-def _twin(visit: Visit, twin: Twin, step: int, unit: Unit) -> None:
-    episode, weight_key = visit.episode, key(f"weight.{id(visit)}")
+def _twin(visit: GlucoseVisit, twin: Twin, step: int, unit: Unit) -> None:
+    episode, weight_key = visit.episode, f"glucose.weight.{id(visit)}"
     with st.container(horizontal=True, gap="large", vertical_alignment="bottom"):
         st.metric("The fit's error", unit.text(twin.rmse_mgdl), help="Root mean square, over all readings.")
         st.metric("Drop from 1 U, fitted", unit.text(twin.sensitivity_mgdl_per_u))

@@ -1,68 +1,68 @@
 """Looking further: other kinds of answer, what the rules cost, and how it fares without hindsight."""
 
-from dataclasses import replace
-
 import streamlit as st
 
-from otherwise.engine.clinic.units import Unit
-from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.reports.templates import parts
+from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic.alternatives import kinds, rule_costs
 from otherwise.engine.worlds.glucose.clinic.hindsight import hindsight
-from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.engine.worlds.glucose.report import parts
 from otherwise.pages.widgets.frame import say, working
-from otherwise.pages.widgets.glucose.choices import choose, key, settings_choices
-from otherwise.pages.widgets.glucose.visit import Visit
+from otherwise.pages.widgets.glucose.visit import GlucoseVisit
+from otherwise.pages.widgets.policies import policy_named
 
 STURDY = 0.9  # of the replays
 
 
-def further(visit: Visit, world: GlucoseWorld, shown: Explanation, policy: Policy | None, unit: Unit) -> None:
+def further(visit: GlucoseVisit, shown: Explanation) -> None:
     """Each is worked out only while it is open."""
-    question = replace(shown.question, window=shown.window)
-    with st.expander(
-        "Other kinds of answer: earlier, more, basal", key=key("kinds"), on_change="rerun"
-    ) as fold:
-        if fold.open:
-            with working():
-                _kinds(visit.kept("kinds", (question, policy), lambda: kinds(world, question, policy)), unit)
-    with st.expander("What each rule costs", key=key("costs"), on_change="rerun") as fold:
-        if fold.open:
-            with working():
-                costs = visit.kept("costs", shown.answer, lambda: rule_costs(world, shown, policy))
-            rows = {
-                unit.restate(cost.name): {
-                    "Gain": f"{cost.gain:.2f}",
-                    "Cost": f"{max(cost.lost, 0):.0%}" + ", and not safe" * (not cost.safe),
-                }
-                for cost in costs
-            }
-            st.html(parts.table(rows))
-            st.caption(
-                "Each row is solved again, for the best gain from a change no larger than the one shown."
-            )
-    with st.expander(
-        "Would it have helped without hindsight?", key=key("hindsight"), on_change="rerun"
-    ) as fold:
-        if fold.open and not shown.distance:
-            say("Nothing changes, so there is nothing to replay.")
-        elif fold.open:
-            with working():
-                replays = visit.kept("hindsight", shown.answer, lambda: hindsight(world, shown))
-            say(
-                replays.sentence,
-                "good" if min(replays.helps, replays.guarded) >= STURDY * replays.draws else "warning",
-            )
+    for title, fill in (
+        ("Other kinds of answer: earlier, more, basal", _kinds),
+        ("What each rule costs", _costs),
+        ("Would it have helped without hindsight?", _hindsight),
+    ):
+        with st.expander(title, key=f"glucose.{fill.__name__}", on_change="rerun") as fold:
+            if fold.open:
+                with working():
+                    fill(visit, shown)
 
 
-def _kinds(answers: dict[str, Explanation], unit: Unit) -> None:
+def _kinds(visit: GlucoseVisit, shown: Explanation) -> None:
+    question = visit.question().but(size=0)
+    question = question.but(settings=question.settings | {"only": None})
+    answers = visit.kept(
+        "kinds", question, lambda: kinds(visit.world(), question, policy_named("glucose", question.policy))
+    )
     if not answers:
-        say("No kind of change helps in this window.")
+        say("No kind of change helps in this window, within your rules and limits.")
     for column, (name, other) in zip(st.columns(3), answers.items(), strict=False):
         with column, st.container(border=True, height="stretch"):
             st.markdown(f"**{name}**: a gain of {other.gain:.1f}")
-            st.text(unit.restate(other.summary))
-            asked = settings_choices(dict(other.question.settings)) | {"size": 0}
-            asked["clicked"] = other.distance, other.gain
-            st.button(f"Show “{name.lower()}”", on_click=choose, kwargs=asked)
+            st.text(words.summary(other, visit.unit))
+            st.button(f"Show “{name.lower()}”", on_click=visit.adopt, args=(other.question,))
+
+
+def _costs(visit: GlucoseVisit, shown: Explanation) -> None:
+    policy = policy_named("glucose", shown.question.policy)
+    free, *others = visit.kept("costs", shown.answer, lambda: rule_costs(visit.world(), shown, policy))
+    always, rows = {text for text, _ in words.in_force(free.question, visit.unit)}, {}
+    for cost in (free, *others):
+        texts = [text for text, _ in words.in_force(cost.question, visit.unit) if text not in always]
+        name = "All together" if len(texts) > 1 else [*texts, "No rule or limit"][0]
+        rows[name] = {
+            "Gain": f"{cost.gain:.2f}",
+            "Cost": f"{max(cost.lost, 0):.0%}" + ", and not safe" * (not cost.safe),
+        }
+    st.html(parts.table(rows))
+    st.caption("Each row is solved again, for the best gain from a change no larger than the one shown.")
+
+
+def _hindsight(visit: GlucoseVisit, shown: Explanation) -> None:
+    if not shown.distance:
+        say("Nothing changes, so there is nothing to replay.")
+        return
+    replays = visit.kept("hindsight", shown.answer, lambda: hindsight(visit.world(), shown))
+    say(
+        replays.sentence,
+        "good" if min(replays.helps, replays.guarded) >= STURDY * replays.draws else "warning",
+    )

@@ -1,103 +1,109 @@
 """The row of fields that makes one change to a bolus, a meal or the basal, and takes changes back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
-from otherwise.engine.errors import InputError
-from otherwise.engine.worlds.glucose.clinic.scenario import SERIES, UNITS, Change, changed_episode
-from otherwise.engine.worlds.glucose.words import duration
-from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.engine.arrays import Array
+from otherwise.engine.question import Edit, edited
+from otherwise.engine.worlds.glucose.actions import LARGEST, PARTS
+from otherwise.engine.worlds.glucose.spelling import duration
 from otherwise.pages.widgets.frame import say
-from otherwise.pages.widgets.glucose.choices import choose, key
-from otherwise.pages.widgets.glucose.visit import Visit
+from otherwise.pages.widgets.glucose.visit import GlucoseVisit
 
-AMOUNT_STEPS = {"bolus": 0.05, "meal": 5.0, "basal": 0.05}
 BASAL_MIN = (30, 60, 90, 120, 180, 240, 360, 480)
 NEAR_MIN = 60  # a bolus this close to the window's start is offered first
+NEW = {"A new bolus": ("bolus", 1.0), "A new meal": ("meal", 15.0), "A temporary basal": ("basal", 0.0)}
 
 
-def within(changes: Sequence[Change], rows: range) -> list[Change]:
-    return [change for change in changes if change.step in rows or change.replaces in rows]
-
-
-def editor(visit: Visit, world: GlucoseWorld, rows: range, start: int) -> list[Change]:
-    """Returns the changes within the rows. Those to other hours wait until these are shown again."""
-    changes = within(visit.changes, rows)
-    offers = _offers(world, changes, rows, start)
+def editor(visit: GlucoseVisit, edits: Sequence[Edit]) -> None:
+    """`edits` are those on the chart. Changes to other hours wait until these are shown again."""
+    world, (start, _) = visit.world(), visit.window()
+    plan = edited(edits, world.parts, world.actions)
+    actions = np.where(np.isnan(plan), world.actions, plan)
+    offers = _offers(visit, actions, start)
     # Each change starts fresh fields; until then, what is typed in them is kept.
-    turn = key(f"own.{id(visit)}.{start}.{st.session_state.get(key('turn'), 0)}")
+    turn = f"glucose.own.{id(visit)}.{start}.{hash(visit.form.changes)}"
 
-    def keep(kept: list[Change]) -> None:
-        visit.changes = kept
-        choose(turn=st.session_state.get(key("turn"), 0) + 1)
-
-    def apply(offer: Change, fields: str | None) -> None:
-        change = replace(offer, amount=0)
-        if fields:
-            step, amount = st.session_state[f"{fields}.at"], st.session_state[f"{fields}.amount"]
-            steps = st.session_state.get(f"{fields}.for", 0) // visit.episode.step_min
-            change = replace(offer, step=step, amount=amount, steps=min(max(steps, 1), world.steps - step))
-        try:
-            changed_episode(visit.episode, [*changes, change])
-        except InputError as error:
-            choose(refusal=str(error))
+    def apply(title: str, fields: str | None) -> None:
+        offer, state = offers[title], st.session_state
+        step, amount = (state[f"{fields}.at"], state[f"{fields}.amount"] or 0) if fields else (offer.start, 0)
+        stop = min(step + max(state.get(f"{fields}.for", 0) // visit.episode.step_min, 1), world.steps)
+        if title in NEW:
+            beside = actions[step, world.parts.index(offer.part)] * (offer.part != "basal")
+            edit = Edit(part=offer.part, start=step, stop=stop, value=amount + beside)
         else:
-            keep([*visit.changes, change])
+            edit = offer.model_copy(update={"value": amount, "shift": step - offer.start})
+        if amount >= 0 and (edit.value or 0) <= LARGEST[edit.part]:
+            visit.choose(changes=(*visit.form.changes, edit))
+        else:
+            state["glucose.refusal"] = (
+                f"A {edit.part} is from 0 to {LARGEST[edit.part]:g} {PARTS[edit.part]}."
+            )
 
-    def undo(undone: Sequence[Change]) -> None:
-        keep([change for change in visit.changes if all(change is not other for other in undone)])
+    def undo(undone: Sequence[Edit]) -> None:
+        visit.choose(
+            changes=tuple(edit for edit in visit.form.changes if all(edit is not other for other in undone))
+        )
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        first = _first_offer(offers, changes, start, NEAR_MIN // visit.episode.step_min)
+        first = _first_offer(offers, edits, start, NEAR_MIN // visit.episode.step_min)
         title = st.selectbox("Change", offers, first, key=turn, persist_state="session", width=220)
-        offer, fields = offers[title], f"{turn}.{title}"
-        _fields(world, offer, rows, fields)
-        recorded = offer.replaces is not None
-        st.button("Apply" if recorded else "Add", on_click=apply, args=(offer, fields), type="primary")
-        if recorded:
-            st.button("Remove", on_click=apply, args=(offer, None))
+        _fields(visit, offers[title], fields := f"{turn}.{title}")
+        st.button(
+            "Add" if title in NEW else "Apply",
+            f"{turn}.apply",
+            on_click=apply,
+            args=(title, fields),
+            type="primary",
+        )
+        if title not in NEW:
+            st.button("Remove", f"{turn}.remove", on_click=apply, args=(title, None))
         st.space("stretch")
-        st.button("Undo", on_click=undo, args=(changes[-1:],), disabled=not changes)
-        st.button("Reset", on_click=undo, args=(changes,), disabled=not changes)
+        st.button("Undo", on_click=undo, args=(edits[-1:],), disabled=not edits)
+        st.button("Reset", on_click=undo, args=(edits,), disabled=not edits)
     with st.empty():
-        if refusal := st.session_state.pop(key("refusal"), None):
+        if refusal := st.session_state.pop("glucose.refusal", None):
             say(refusal, "error")
-    return changes
 
 
-def _offers(world: GlucoseWorld, changes: Sequence[Change], rows: range, start: int) -> dict[str, Change]:
+def _offers(visit: GlucoseVisit, actions: Array, start: int) -> dict[str, Edit]:
     """What can be changed, by its title: each as it stands now."""
-    episode, offers = changed_episode(world.episode, changes), {}
-    for step in rows:
-        for kind in ("bolus", "meal"):
-            if (amount := round(float(getattr(episode, SERIES[kind])[step]), 2)) > 0:
-                title = f"{kind.title()} at {world.imputed.clock(step)}, {amount:g} {UNITS[kind]}"
-                offers[title] = Change(kind, step, amount, replaces=step)
-    offers |= {"A new bolus": Change("bolus", start, 1.0), "A new meal": Change("meal", start, 15.0)}
-    if not episode.on_pens:
-        offers["A temporary basal"] = Change("basal", start, 0.0)
-    return offers
+    world, offers = visit.world(), {}
+    for step in visit.rows():
+        for part in ("bolus", "meal"):
+            if (amount := round(float(actions[step, world.parts.index(part)]), 2)) > 0:
+                title = f"{part.title()} at {world.imputed.clock(step)}, {amount:g} {PARTS[part]}"
+                offers[title] = Edit(part=part, start=step, stop=step + 1, value=amount)
+    new = {
+        title: Edit(part=part, start=start, stop=start + 1, value=value)
+        for title, (part, value) in NEW.items()
+    }
+    return offers | {
+        title: edit for title, edit in new.items() if edit.part != "basal" or not visit.episode.on_pens
+    }
 
 
-def _first_offer(offers: dict[str, Change], changes: Sequence[Change], start: int, near_steps: int) -> int:
+def _first_offer(offers: dict[str, Edit], edits: Sequence[Edit], start: int, near_steps: int) -> int:
     """What was changed last, or else the bolus nearest the window's start, or else a new one."""
-    last = changes[-1] if changes else Change("bolus", start, 0)
+    part, step = (edits[-1].part, edits[-1].start + edits[-1].shift) if edits else ("bolus", start)
     apart = [
-        (offer.kind != last.kind, near_steps if offer.replaces is None else abs(offer.step - last.step))
-        for offer in offers.values()
+        (offer.part != part, near_steps if title in NEW else abs(offer.start - step))
+        for title, offer in offers.items()
     ]
     return apart.index(min(apart))
 
 
-def _fields(world: GlucoseWorld, offer: Change, rows: range, fields: str) -> None:
+def _fields(visit: GlucoseVisit, offer: Edit, fields: str) -> None:
     def field(name: str, width: int) -> dict:
         return {"key": f"{fields}.{name}", "persist_state": "session", "width": width}
 
-    st.selectbox("At", rows, rows.index(offer.step), world.imputed.clock, **field("at", 100))
-    amount: dict[str, Any] = {"value": offer.amount, "step": AMOUNT_STEPS[offer.kind], "format": "%g"}
-    st.number_input(f"Amount ({UNITS[offer.kind]})", **amount, **field("amount", 135))
-    if offer.kind == "basal":
+    imputed, rows = visit.world().imputed, visit.rows()
+    st.selectbox("At", rows, rows.index(offer.start), imputed.clock, **field("at", 100))
+    step = {"bolus": imputed.bolus_step_u, "meal": 5.0, "basal": 0.05}[offer.part]
+    amount: dict[str, Any] = {"value": offer.value, "step": step, "format": "%g"}
+    st.number_input(f"Amount ({PARTS[offer.part]})", **amount, **field("amount", 135))
+    if offer.part == "basal":
         st.selectbox("For", BASAL_MIN, 1, duration, **field("for", 125))

@@ -6,27 +6,24 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.clinic.units import Unit
-from otherwise.engine.reports.templates import parts
-from otherwise.engine.worlds.glucose.clinic.consensus import dates, dates_read, figures, spelled
+from otherwise.engine.worlds.glucose.clinic.consensus import dates, dates_read, figures
 from otherwise.engine.worlds.glucose.clinic.events import Event, apart, events, judge, pattern, ranked
 from otherwise.engine.worlds.glucose.clinic.tables import consensus_table
 from otherwise.engine.worlds.glucose.clinic.windows import best_of_day, is_long
 from otherwise.engine.worlds.glucose.figures.calendar import calendar_figure
 from otherwise.engine.worlds.glucose.figures.days import profile_figure, readings_figure
-from otherwise.engine.worlds.glucose.words import duration
-from otherwise.engine.worlds.glucose.world import GlucoseWorld
+from otherwise.engine.worlds.glucose.report import parts
+from otherwise.engine.worlds.glucose.spelling import duration, spelled
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working
-from otherwise.pages.widgets.glucose.choices import choose, key
-from otherwise.pages.widgets.glucose.visit import Visit, go_to
+from otherwise.pages.widgets.glucose.visit import GlucoseVisit
 
 CARDS = 3
 SIGNS = {"low": "▼ Low", "high": "▲ High"}
 
 
-def overview(visit: Visit, unit: Unit) -> None:
-    episode = visit.episode
+def overview(visit: GlucoseVisit) -> None:
+    episode, unit = visit.episode, visit.unit
     say(visit.kept("pattern", None, lambda: pattern(episode, events(episode))), "answer")
     if warning := visit.kept("apart", None, lambda: apart(episode)):
         say(warning, "warning")
@@ -51,37 +48,39 @@ def overview(visit: Visit, unit: Unit) -> None:
         world = visit.world()
         with working("Ranking the lows and highs"):
             found = visit.kept("events", None, lambda: ranked(world))
-        _events(world, found, unit)
+        _events(visit, found)
 
 
-def _calendar(visit: Visit) -> None:
+def _calendar(visit: GlucoseVisit) -> None:
     def open_day(_: int, day: int) -> None:
-        go_to(best_of_day(visit.world(), dates(visit.episode.times)[day]))
+        visit.scrolled = True
+        visit.go_to(best_of_day(visit.world(), visit.steering(), dates(visit.episode.times)[day]))
 
     st.subheader("Day by day, with the time in range", anchor=False)
-    draw(visit.kept("calendar", None, lambda: calendar_figure(visit.episode)), key("calendar"), open_day)
+    draw(visit.kept("calendar", None, lambda: calendar_figure(visit.episode)), "glucose.calendar", open_day)
 
 
-def _receipt_line(visit: Visit) -> None:
+def _receipt_line(visit: GlucoseVisit) -> None:
     if receipt := visit.receipt:
         left_out = " Some rows were left out." * bool(receipt.left_out)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             say(f"Read as {receipt.format}, {receipt.facts.get('Period', '')}.{left_out}")
-            st.button("See the receipt", on_click=choose, kwargs={"tab": "Data"}, type="tertiary")
+            st.button("See the receipt", on_click=visit.choose, kwargs={"tab": "Data"}, type="tertiary")
 
 
-def _events(world: GlucoseWorld, found: Sequence[Event], unit: Unit) -> None:
-    episode = world.episode
+def _events(visit: GlucoseVisit, found: Sequence[Event]) -> None:
+    world, episode, unit = visit.world(), visit.episode, visit.unit
 
     def open_event(event: Event) -> None:
-        go_to(event.window or judge(world, event).window)
+        visit.scrolled = True
+        visit.go_to(event.window or judge(world, event).window, low=event.low)
 
     def open_row() -> None:
-        for row, _ in st.session_state[key("events")].selection.cells[:1]:
+        for row, _ in st.session_state["glucose.events"].selection.cells[:1]:
             open_event(found[row])
 
     if world.obstacle:
-        say(unit.restate(world.obstacle), "warning")
+        say(world.obstacle, "warning")
     if not found:
         return
     helped = [event for event in found if event.gain > 0]
@@ -95,7 +94,7 @@ def _events(world: GlucoseWorld, found: Sequence[Event], unit: Unit) -> None:
             column.button(
                 f"**{SIGNS[event.kind]} to {unit.text(event.extreme_mgdl)}**, {lasted}  \n"
                 f"{spelled(episode.times[event.start])}",
-                key=key(f"event.{event.kind}.{event.start}"),
+                key=f"glucose.event.{event.kind}.{event.start}",
                 on_click=open_event,
                 args=(event,),
                 width="stretch",
@@ -121,7 +120,7 @@ def _events(world: GlucoseWorld, found: Sequence[Event], unit: Unit) -> None:
                 "Start": st.column_config.DatetimeColumn(format="ddd DD MMM, HH:mm"),
                 table.columns[-1]: st.column_config.ProgressColumn(format="%.1f", max_value=most),
             },
-            key=key("events"),
+            key="glucose.events",
             on_select=open_row,
             selection_mode="single-cell",
         )

@@ -1,7 +1,7 @@
 """The glucose samples, and the stories that a talk steps through."""
 
-from otherwise.pages.widgets.glucose.choices import Choices
-from otherwise.pages.widgets.talk import Story, Talk
+from otherwise.pages.widgets.desk import Page, Story
+from otherwise.pages.widgets.glucose.visit import new_visit
 
 SAMPLES = {
     "missed-bolus": "A missed bolus",
@@ -11,9 +11,10 @@ SAMPLES = {
     "two-weeks": "Two weeks of a pump log",
     "ppo-agent": "A PPO agent's day",
 }
-# Where a sample's title happens. The others open where the engine finds most to gain.
-WINDOWS = {"missed-bolus": (250, 270), "late-bolus": (370, 390)}
-
+FORMATS = (
+    "Dexcom Clarity, LibreView, CareLink, Tidepool, Glooko, Nightscout, simglucose's results or any table. "
+    "Drop a person's sensor and pump files together."
+)
 STORIES = [
     Story("A missed bolus", "Lunch was 80 g of carbohydrate, and no insulin went with it.", "missed-bolus"),
     Story(
@@ -42,4 +43,4 @@ STORIES = [
         {"policy_only": True},
     ),
 ]
-TALK = Talk("glucose", Choices, STORIES)
+PAGE = Page("glucose", SAMPLES, FORMATS, STORIES, new_visit)

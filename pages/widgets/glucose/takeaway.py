@@ -5,26 +5,31 @@ from dataclasses import replace
 
 import streamlit as st
 
-from otherwise.engine import report, verify
-from otherwise.engine.clinic.units import Unit
-from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.showing import verdict
 from otherwise.engine.worlds.glucose.clinic.tables import to_csv
+from otherwise.engine.worlds.glucose.report import report
 from otherwise.engine.worlds.glucose.virtual import VirtualPatient
-from otherwise.engine.worlds.glucose.world import GlucoseWorld
-from otherwise.pages.widgets.frame import say
-from otherwise.pages.widgets.glucose.choices import VIEW, chosen
-from otherwise.pages.widgets.glucose.visit import Visit
+from otherwise.pages.widgets.frame import say, working
+from otherwise.pages.widgets.glucose.visit import GlucoseVisit
+
+VIEW = {"unit", "overlay", "changes", "edits"}  # of the form, what a question may not hold
 
 
-def take_away(visit: Visit, world: GlucoseWorld, explanation: Explanation, unit: Unit) -> None:
-    view = chosen().model_dump(include=set(VIEW))
+def take_away(visit: GlucoseVisit, explanation: Explanation) -> None:
+    unit, view = visit.unit, visit.form.model_dump(mode="json", include=VIEW)
     files: list[tuple[str, str, str, Callable[[], str | bytes]]] = [
         ("Report to print", "print", "html", lambda: report(explanation, unit, visit.habit)),
         ("CSV", "table", "csv", lambda: to_csv(explanation, unit)),
-        ("Save, to reopen", "save", "json", lambda: to_bytes(replace(explanation, view=view))),
+        (
+            "Save, to reopen",
+            "save",
+            "json",
+            lambda: to_bytes(replace(explanation, view=view, pins=tuple(visit.pins))),
+        ),
     ]
+    stock = isinstance(visit.world().patient, VirtualPatient) and not visit.form.other_body
     with st.container(horizontal=True):
         for label, icon, ending, make in files:
             st.download_button(
@@ -35,17 +40,9 @@ def take_away(visit: Visit, world: GlucoseWorld, explanation: Explanation, unit:
                 icon=f":material/{icon}:",
                 type="primary" if ending == "html" else "secondary",
             )
-        asked = isinstance(world.patient, VirtualPatient) and st.button(
-            "Verify in simglucose", icon=":material/verified:"
-        )
+        asked = stock and st.button("Verify in simglucose", icon=":material/verified:")
     if asked:
-        try:
-            with st.spinner("Replaying both arms in simglucose...", show_time=True):
-                difference = verify(explanation) / unit.mgdl
-        except InputError as error:
-            say(str(error), "error")
-        else:
-            say(
-                f"The largest difference from stock simglucose is {difference:.2g} {unit.name}.",
-                "good",
-            )
+        with working("Replaying both arms in simglucose"):
+            difference, passed = verdict(explanation)
+        told = f"The largest difference from stock simglucose is {difference / unit.mgdl:.2g} {unit.name}."
+        say(told, "good" if passed else "error")

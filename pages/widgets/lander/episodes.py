@@ -5,26 +5,25 @@ import streamlit as st
 
 from otherwise.engine.episode import Recording
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome
-from otherwise.pages.widgets.lander.choices import choose, chosen, reset_with
+from otherwise.pages.widgets.desk import Desk
 from otherwise.pages.widgets.memory import kept
 
 ROW_PIXELS = 28
 MOST_ROWS = 6
 
 
-def episode_panel(source: Recording | Explanation) -> LanderEpisode:
-    episodes = source.episodes if isinstance(source, Recording) else (source.episode,)
-    reset_with(source, "episode")
-    if chosen("episode") >= len(episodes):
-        choose("episode", 0)
-    if len(episodes) > 1:
-        st.session_state["lander.list"] = {"selection": {"rows": [chosen("episode")]}}
+def episode_panel(desk: Desk, source: Recording | Explanation) -> None:
+    def clicked() -> None:
+        selection = st.session_state["lander.list"]["selection"]
+        desk.episode = selection["cells"][0][0] if selection["cells"] else selection["rows"][0]
+
+    if isinstance(source, Recording) and len(episodes := source.episodes) > 1:
+        st.session_state["lander.list"] = {"selection": {"rows": [desk.episode]}}
         st.dataframe(
             kept("lander.listing", source, lambda: _listing(episodes)),
             key="lander.list",
-            on_select=_clicked,
+            on_select=clicked,
             selection_mode=["single-row-required", "single-cell"],
             hide_index=True,
             row_height=ROW_PIXELS,
@@ -36,14 +35,6 @@ def episode_panel(source: Recording | Explanation) -> LanderEpisode:
             },
             alt="The episodes. Click one to open it, or a heading to sort them.",
         )
-    episode = episodes[chosen("episode")]
-    assert isinstance(episode, LanderEpisode)
-    return episode
-
-
-def _clicked() -> None:
-    selection = st.session_state["lander.list"]["selection"]
-    choose("episode", selection["cells"][0][0] if selection["cells"] else selection["rows"][0])
 
 
 def _listing(episodes: tuple) -> pd.DataFrame:

@@ -2,26 +2,23 @@
 
 import streamlit as st
 
-from otherwise import engine
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.showing import report, verdict
 from otherwise.engine.worlds.lander.player.gif import gif
 from otherwise.engine.worlds.lander.player.reel import Reel
-from otherwise.engine.worlds.lander.record import EXACT
-from otherwise.engine.worlds.lander.replay import Replay
-from otherwise.engine.worlds.lander.report import lander_report
 from otherwise.pages.widgets.frame import say, working
-from otherwise.pages.widgets.lander.question import Ask
+from otherwise.pages.widgets.lander.visit import LanderVisit
 
 
-def export_panel(ask: Ask, explanation: Explanation, flights: Replay, reel: Reel) -> None:
+def export_panel(visit: LanderVisit, explanation: Explanation, reel: Reel) -> None:
     files = (
         ("GIF", "gif", "An animation for slides.", lambda: gif(reel)),
         (
             "HTML",
             "html",
             "The player in one file, which needs no network.",
-            lambda: lander_report(explanation, ask.world, flights),
+            lambda: report(explanation),
         ),
         ("Save", "json", "The explanation. Upload it here to reopen it.", lambda: to_bytes(explanation)),
     )
@@ -34,9 +31,9 @@ def export_panel(ask: Ask, explanation: Explanation, flights: Replay, reel: Reel
         )
     if verifying:
         with working("Flying both again"):
-            difference = engine.verify(explanation)
-        where = "stock Gymnasium" if ask.world.record.launch.bodies is None else "the rebuilt flight"
+            difference, passed = verdict(explanation)
+        where = "stock Gymnasium" if visit.record().launch.bodies is None else "the rebuilt flight"
         say(
             f"The largest difference from {where} is {difference:.2g}.",
-            "good" if difference <= EXACT else "warning",
+            "good" if passed else "error",
         )

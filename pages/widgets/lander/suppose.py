@@ -1,36 +1,53 @@
-"""The three kinds of question: another goal, another world, an action taken away."""
-
-from typing import Any
+"""Another goal, another world, an action taken away."""
 
 import streamlit as st
 
-from otherwise.pages.widgets.lander.choices import TALK, bound, choose, recorded_world, slider
-from otherwise.pages.widgets.talk import checked
+from otherwise.pages.widgets.lander.form import SOFT_SPEED
+from otherwise.pages.widgets.lander.visit import LanderVisit
 
 
-def suppose_panel() -> dict[str, Any]:
-    """The lander's settings, where they differ from the recording's."""
-    settings: dict[str, Any] = {}
+def suppose_panel(visit: LanderVisit) -> None:
+    form, episode = visit.form, visit.episode
+
+    def slider(
+        label: str, name: str, ends: tuple[float, float], step: float, form: str, usual: float | None = None
+    ) -> None:
+        """It reaches whatever an address or a saved file has set. At `usual`, nothing is set."""
+        value = float(usual or 0 if (own := getattr(visit.form, name)) is None else own)
+        bound = visit.bound(name, value, lambda new: visit.choose(**{name: None if new == usual else new}))
+        st.slider(label, min(ends[0], value), max(ends[1], value), step=step, format=form, **bound)
+
     with st.expander("Another goal", icon=":material/flag:"):
-        settings["fuel_price"] = slider("Price of fuel", "fuel_price", 0.5, format="%g×")
-        if st.toggle("A softer touchdown", **bound("softer")):
-            settings["touchdown_speed"] = slider("At a speed of at most", "touchdown_speed", 0.01)
+        slider("Price of fuel", "fuel_price", (0.0, 20.0), 0.5, "%g×")
+        softer = form.softer or form.touchdown_speed is not None
+        bound = visit.bound("softer", softer, lambda on: visit.choose(softer=on, touchdown_speed=None))
+        if st.toggle("A softer touchdown", **bound):
+            speed = form.touchdown_speed or SOFT_SPEED
+            st.slider(
+                "At a speed of at most",
+                min(0.05, speed),
+                max(1.0, speed),
+                step=0.01,
+                **visit.bound("touchdown_speed", speed),
+            )
     with st.expander("Another world", icon=":material/air:"):
-        why = "The recorded actions are flown again there, and the question is asked of that flight."
-        if st.toggle("Fly it elsewhere", help=why, on_change=_start_from_recording, **bound("elsewhere")):
-            settings["gravity"] = slider("Gravity", "gravity", 0.1, format="%.1f")
-            settings["wind_power"] = slider("Wind", "wind_power", 0.5, format="%.1f")
-            settings["turbulence_power"] = slider("Turbulence", "turbulence_power", 0.1, format="%.1f")
+        st.caption("The recorded actions are flown again there, and the question is asked of that flight.")
+        slider("Gravity", "gravity", (-11.9, -0.1), 0.1, "%.1f", episode.gravity)
+        slider("Wind", "wind_power", (0.0, 20.0), 0.5, "%.1f", episode.wind_power * episode.enable_wind)
+        slider(
+            "Turbulence",
+            "turbulence_power",
+            (0.0, 2.0),
+            0.1,
+            "%.1f",
+            episode.turbulence_power * episode.enable_wind,
+        )
     with st.expander("An action taken away", icon=":material/block:"):
-        st.caption("Inside the window, or all through a rescue.")
-        engines = ("none", "left", "right", "both")
-        settings["dead_engine"] = st.selectbox("Dead side engine", engines, **bound("dead_engine"))
-        settings["thrust_limit"] = slider("Most main thrust", "thrust_limit", 0.05, format="percent")
-    usual = {name: TALK.defaults[name] for name in ("fuel_price", "dead_engine", "thrust_limit")}
-    return {name: value for name, value in settings.items() if value != usual.get(name)}
-
-
-def _start_from_recording() -> None:
-    if episode := st.session_state.get("lander.world", [None])[0]:
-        for name, value in recorded_world(episode).items():
-            choose(name, checked(TALK.choices, name, float(value)))
+        st.caption("From the window's start on, or all through a rescue.")
+        bound = visit.bound(
+            "dead_engine",
+            form.dead_engine or "none",
+            lambda dead: visit.choose(dead_engine=None if dead == "none" else dead),
+        )
+        st.selectbox("Dead side engine", ("none", "left", "right", "both"), **bound)
+        slider("Most main thrust", "thrust_limit", (0.55, 1.0), 0.05, "percent")

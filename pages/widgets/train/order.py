@@ -11,13 +11,10 @@ from otherwise.engine.counterfactual.library import LONGEST_NAME
 from otherwise.engine.counterfactual.recipe import PAPER_RECIPE, Recipe
 from otherwise.engine.readers import File
 from otherwise.engine.rules import MAX_RULE_LENGTH, MAX_RULES
-from otherwise.engine.worlds import WORLDS, world_class
+from otherwise.engine.worlds import WORLDS, world_named
 
 MOST_ROUNDS = 100_000
 METHODS = {"Ours": Recipe(), "The paper's": PAPER_RECIPE}
-SUBJECTS = {"glucose": "Patients", "lander": "Gravities"}
-EXAMPLES = {"glucose": "glucose < 100 -> 0 U/h", "lander": "abs(vx) < 0.18 -> 0, 0"}
-GOALS = {"risk": "Lower risk, through 8 h", "paper": "The paper's reward"}
 
 
 @dataclass(frozen=True)
@@ -48,22 +45,23 @@ def order_form() -> Order:
             ),
             "seed": st.number_input("Seed", 0, 2**32 - 1, **_kept("seed")),
         }
-        if world == "glucose":
+        if goals := world_named(world).sampler.GOALS:
             chosen["settings"] = {
-                "goal": st.selectbox("Goal", GOALS, format_func=GOALS.__getitem__, **_kept("goal"))
+                "goal": st.selectbox("Goal", goals, format_func=goals.__getitem__, **_kept("goal"))
             }
     recipe = Recipe.model_validate(dict(base) | chosen | {"subjects": subjects, "rules": rules})
     return Order(world, name.strip() or f"{datetime.now():%Y-%m-%d %Hh%M}", recipe, files)
 
 
 def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
-    kind, everyone = SUBJECTS[world], world_class(world).subjects
+    sampler = world_named(world).sampler
+    kind, everyone = sampler.SUBJECTS_TITLE, sampler.SUBJECTS
     if _choice("Practise on", [kind, "My episodes"], f"{world}.source") == kind:
         chosen = st.multiselect(
             kind,
             everyone,
-            placeholder=f"All {len(everyone)}" if world == "glucose" else "All, or type your own",
-            accept_new_options=world == "lander",
+            placeholder="All, or type your own" if sampler.OTHER_SUBJECTS else f"All {len(everyone)}",
+            accept_new_options=sampler.OTHER_SUBJECTS,
             label_visibility="collapsed",
             **_kept(f"{world}.subjects"),
         )
@@ -81,7 +79,7 @@ def _rules(world: str) -> list[str] | None:
         return None if kind == "Random" else []
     text = st.text_area(
         "My rules, one a line",
-        placeholder=EXAMPLES[world],
+        placeholder=world_named(world).sampler.EXAMPLE_RULE,
         max_chars=MAX_RULES * MAX_RULE_LENGTH,
         height=68,
         **_kept(f"{world}.rules"),

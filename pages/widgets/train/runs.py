@@ -6,9 +6,9 @@ from otherwise.engine.counterfactual.figures import learning_figure
 from otherwise.engine.counterfactual.library import saved_policies
 from otherwise.engine.counterfactual.training_job import HELD_OUT_WINDOWS, KIND, Run, run_of
 from otherwise.engine.jobs import Job, State, jobs
+from otherwise.pages.widgets.desk import use_policy
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say
-from otherwise.pages.widgets.policies import use_policy
 
 MEASURES = {
     "success_rate": ("Success rate", ".0%", "The share of windows where it finds a safe, better answer."),

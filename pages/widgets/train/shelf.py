@@ -10,8 +10,9 @@ import streamlit as st
 from otherwise.engine.counterfactual.library import discard, saved_policies
 from otherwise.engine.errors import InputError
 from otherwise.engine.worlds import WORLDS
+from otherwise.pages.widgets.desk import use_policy
 from otherwise.pages.widgets.frame import say
-from otherwise.pages.widgets.policies import opened, use_policy
+from otherwise.pages.widgets.policies import opened
 
 
 def show_shelf() -> None:
@@ -19,8 +20,13 @@ def show_shelf() -> None:
     if saved:
         st.subheader("Saved policies", anchor=False)
     for world, folder in saved:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            _entry(world, folder, f"train.{world}.{folder.name}")
+        with st.container(
+            key=(key := f"train.{world}.{folder.name}"),
+            border=True,
+            horizontal=True,
+            vertical_alignment="center",
+        ):
+            _entry(world, folder, key)
 
 
 def _entry(world: str, folder: Path, key: str) -> None:
@@ -36,8 +42,11 @@ def _entry(world: str, folder: Path, key: str) -> None:
             st.caption("Its folder, for `otherwise explain --policy`:")
             st.code(str(folder), language=None)
             st.code(json.dumps(training, indent=1), language="json", height=260)
-    with st.popover("Delete"):
-        st.button("Delete for good", key=f"{key}.delete", on_click=discard, args=(world, folder.name))
+    # Keyed, or the next policy's would take this one's place and open under the pointer.
+    with st.popover("Delete", key=f"{key}.deleting", on_change="rerun") as asking:
+        if asking.open:
+            st.text(f"{folder.name} cannot be brought back.")
+            st.button("Delete for good", key=f"{key}.delete", on_click=discard, args=(world, folder.name))
 
 
 def _described(world: str, training: Mapping[str, Any]) -> str:

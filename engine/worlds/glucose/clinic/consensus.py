@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.clinic.units import MGDL_PER_MMOL
-from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, hour_of_day
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, Times, hour_of_day
+from otherwise.engine.worlds.glucose.lows import LOW_MGDL
 
-VERY_LOW_MGDL, LOW_MGDL = 54, 70
+VERY_LOW_MGDL = 54
 # 10.0 and 13.9 mmol/L still belong to the range below, and lie a fraction above 180 and 250 mg/dL.
 HIGH_MGDL, VERY_HIGH_MGDL = 10.001 * MGDL_PER_MMOL, 13.901 * MGDL_PER_MMOL
 RANGES = ("Very low", "Low", "In range", "High", "Very high")
@@ -18,8 +18,6 @@ GMI_DAYS, GMI_COVERAGE = 14, 0.7
 PERCENTILES = (5, 25, 50, 75, 95)
 PROFILE_HOURS = np.linspace(0, 24, 97)
 PROFILE_REACH_H = 0.5
-
-Times = NDArray[np.datetime64]
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,3 @@ def dates(times: Times) -> Times:
 def dates_read(episode: GlucoseEpisode) -> Times:
     """Those with a reading."""
     return dates(episode.times[~np.isnan(episode.sensor_mgdl)])
-
-
-def spelled(time: np.datetime64, pattern: str = "%a %d %b, %H:%M") -> str:
-    return time.astype("datetime64[s]").item().strftime(pattern)

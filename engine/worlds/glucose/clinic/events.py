@@ -8,22 +8,16 @@ from typing import Literal
 import numpy as np
 
 from otherwise.engine.errors import Unanswerable
-from otherwise.engine.question import Window
-from otherwise.engine.worlds.glucose.clinic.consensus import (
-    HIGH_MGDL,
-    LOW_MGDL,
-    dates,
-    dates_read,
-    figures,
-    spelled,
-)
+from otherwise.engine.question import Question, Window
+from otherwise.engine.rollout import rollout
+from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, dates, dates_read, figures
 from otherwise.engine.worlds.glucose.clinic.windows import is_long, window_at
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, hour_of_day
+from otherwise.engine.worlds.glucose.lows import LOW_MGDL, stretches
 from otherwise.engine.worlds.glucose.settings import deviation, symmetric
+from otherwise.engine.worlds.glucose.spelling import spelled
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
-SHORTEST_MIN = 15  # of an event, and of the recovery that ends one
 MOST_RANKED = 30  # of each kind; a long recording's mildest events are listed after them
 CAUSE_FAVOUR = 1.25  # a window at the meal or bolus explains more than one that gains a little more
 LOW_TARGET_PERCENT = 4  # past it, lows are told first
@@ -43,6 +37,11 @@ class Event:
     window: Window | None = None  # where a change would have helped most
     gain: float = np.nan  # NaN where the data carries no what-if, or none was tried
 
+    @property
+    def low(self) -> Window | None:
+        """As `Settings.low` takes it."""
+        return (self.start, self.stop) if self.kind == "low" else None
+
 
 def events(episode: GlucoseEpisode) -> list[Event]:
     """The heaviest first."""
@@ -52,16 +51,11 @@ def events(episode: GlucoseEpisode) -> list[Event]:
 
 
 def _runs(episode: GlucoseEpisode, kind: Kind, outside: np.ndarray) -> Iterator[Event]:
-    starts, stops = np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2).T
-    if not len(starts):
-        return
-    apart = np.flatnonzero((starts[1:] - stops[:-1]) * episode.step_min >= SHORTEST_MIN) + 1
-    for begins, ends in zip(np.split(starts, apart), np.split(stops, apart), strict=True):
-        if (ends - begins).max() * episode.step_min >= SHORTEST_MIN:
-            readings = episode.sensor_mgdl[begins[0] : ends[-1]]
-            extreme = np.nanmin(readings) if kind == "low" else np.nanmax(readings)
-            burden = np.nansum(10 * symmetric(readings) ** 2) * episode.step_min / 60
-            yield Event(kind, int(begins[0]), int(ends[-1]), float(extreme), float(burden))
+    for start, stop in stretches(outside, episode.step_min):
+        readings = episode.sensor_mgdl[start:stop]
+        extreme = np.nanmin(readings) if kind == "low" else np.nanmax(readings)
+        burden = np.nansum(10 * symmetric(readings) ** 2) * episode.step_min / 60
+        yield Event(kind, start, stop, float(extreme), float(burden))
 
 
 def ranked(world: GlucoseWorld) -> list[Event]:
@@ -94,16 +88,17 @@ def judge(world: GlucoseWorld, event: Event) -> Event:
 def _gain(world: GlucoseWorld, event: Event, window: Window) -> float:
     """The best safe gain of a few coarse changes, but no more than they take off this event's own risk."""
     try:
-        scene = world.scene(window)
+        problem = world.problem(Question(settings={"practical": True, "low": event.low}), window)
     except Unanswerable:
         return np.nan
-    tried = Dynamics(scene, Rulebook((), world.signals)).play(scene.admit(scene.probes()))
-    during = slice(max(event.start - window[0], 0), event.stop - window[0])
+    tried = rollout(problem, problem.project(problem.probes()))
+    during = slice(max(event.start - window[0], 0), min(event.stop - window[0], problem.horizon + 1))
     before, after = (
-        deviation(arm[..., during], scene.settings) for arm in (scene.course.glucose, tried.trace.glucose)
+        deviation(arm[..., during], problem.settings)
+        for arm in (problem.factual.glucose, tried.trace.glucose)
     )
-    own = (before**2 - after**2).sum(axis=1) / len(scene.recorded)
-    return float(np.max(np.minimum(tried.gain, own), where=tried.margin >= 0, initial=0))
+    own = (before**2 - after**2).sum(axis=1) / problem.horizon
+    return float(np.max(np.minimum(tried.gain, own), where=tried.allowed, initial=0))
 
 
 def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:

@@ -12,11 +12,15 @@ from numpy.typing import NDArray
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.errors import Unanswerable
-from otherwise.engine.question import Window
-from otherwise.engine.worlds.glucose.clinic.consensus import LOW_MGDL, VERY_LOW_MGDL, Times, figures, spelled
+from otherwise.engine.question import Question, Window
+from otherwise.engine.rollout import rollout
+from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS
+from otherwise.engine.worlds.glucose.clinic.consensus import VERY_LOW_MGDL, figures
 from otherwise.engine.worlds.glucose.clinic.tables import percent
+from otherwise.engine.worlds.glucose.episode import Times
 from otherwise.engine.worlds.glucose.imputed import Imputed
-from otherwise.engine.worlds.glucose.words import duration
+from otherwise.engine.worlds.glucose.lows import LOW_MGDL
+from otherwise.engine.worlds.glucose.spelling import duration, spelled
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 
 MEALS = {"breakfast": (4, 10.5), "lunch": (10.5, 16), "dinner": (16, 22.5)}
@@ -37,16 +41,17 @@ class Habit:
     size: float  # a scale, or minutes earlier
     text: str
 
-    def doses(self, imputed: Imputed, rows: Rows, stretch: slice) -> Array:
-        """U/min over a stretch, with the habit applied to the boluses or the basal of these rows."""
-        basal, bolus = imputed.basal_u_per_h[stretch].copy(), imputed.bolus_u[stretch].copy()
-        rows = rows - stretch.start
+    def plan(self, imputed: Imputed, rows: Rows, window: Window) -> Array:
+        """The window's actions, with the habit applied to the boluses or the basal of these rows."""
+        plan, rows = imputed.actions[slice(*window)].copy(), rows - window[0]
         if self.kind == "timing":
-            moved, bolus[rows] = bolus[rows], 0
-            np.add.at(bolus, np.maximum(rows - round(self.size / imputed.step_min), 0), moved)
+            moved, plan[rows, BOLUS] = plan[rows, BOLUS], 0
+            np.add.at(plan[:, BOLUS], np.maximum(rows - round(self.size / imputed.step_min), 0), moved)
         else:
-            (basal if self.kind == "basal" else bolus)[rows] *= self.size
-        return basal / 60 + bolus / imputed.step_min
+            plan[rows, BASAL if self.kind == "basal" else BOLUS] *= self.size
+        if self.kind == "ratio" and (step := imputed.pen_step_u):
+            plan[rows, BOLUS] = np.round(plan[rows, BOLUS] / step) * step
+        return plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +111,11 @@ class Trial:
         ) + " That may be chance." * (not self.clear)
 
 
-@dataclass(frozen=True)
-class Habits:
-    safe: tuple[Trial, ...]  # best first; for each meal and segment, the best that adds no time low
-    refused: Trial | None  # of those that gain more but may add time low, the one that adds least for it
-
-
-def habits(world: GlucoseWorld, progress: Callable[[float], object] = lambda _: None) -> Habits:
+def habits(world: GlucoseWorld, progress: Callable[[float], object] = lambda _: None) -> list[Trial]:
+    """Best first: for each meal and segment, the best that helps and adds no time low."""
     if world.patient is None:
         raise Unanswerable(world.obstacle)
-    slots, safe, unsafe, most_days = list(_slots(world)), [], [], 0
+    slots, safe, most_days = list(_slots(world)), [], 0
     if not slots:
         raise Unanswerable(
             "Habits need a pump's basal, or boluses beside logged meals. These files hold neither."
@@ -127,13 +127,10 @@ def habits(world: GlucoseWorld, progress: Callable[[float], object] = lambda _: 
         most_days = max([most_days, *((~trial.left_out).sum() for trial in trials)])
         helpful = sorted((trial for trial in trials if trial.helpful), key=_loss)
         safe += [trial for trial in helpful if trial.searched_low_min <= 0][:1]
-        unsafe += [trial for trial in helpful if trial.searched_low_min > 0]
     if most_days < FEWEST_DAYS:
         need = f"Habits need {FEWEST_DAYS + 1} days on which the same meal or hours can be replayed"
         raise Unanswerable(" ".join([f"{need}, and this recording has fewer.", *obstacles[:1]]))
-    tempting = [trial for trial in unsafe if _loss(trial) < min(map(_loss, safe), default=0)]
-    refused = min(tempting, key=lambda trial: _loss(trial) / trial.searched_low_min, default=None)
-    return Habits(tuple(sorted(safe, key=_loss)), refused)
+    return sorted(safe, key=_loss)
 
 
 def _loss(trial: Trial) -> float:
@@ -188,21 +185,20 @@ def _replay(
         today = rows[day_of_row == day]
         window: Window = max(int(today[0]) - lead, 0), int(today[-1]) + 1
         try:
-            scene = world.scene(window)
+            problem = world.problem(Question(kind="whatif"), window)
         except Unanswerable as obstacle:
             obstacles.append(f"On {spelled(day, '%d %b')}: {obstacle}")
             continue
-        course, run = scene.course, scene.start(len(candidates))
-        stretch = slice(course.start, course.stop)
-        run.advance(np.array([habit.doses(imputed, today, stretch) for habit in candidates])[..., None])
-        outcome, recorded = run.outcome(), readings[course.start : course.stop + 1]
-        change = (outcome.trace.bodies - course.glucose)[..., : len(recorded)]
-        after[:, course.start : course.stop + 1] += change[:, 0]
+        outcome = rollout(problem, np.array([habit.plan(imputed, today, window) for habit in candidates]))
+        rows_shown = slice(window[0], window[0] + problem.horizon + 1)
+        recorded = readings[rows_shown]
+        change = outcome.trace.bodies[..., : len(recorded)] - problem.factual.glucose[: len(recorded)]
+        after[:, rows_shown] += change[:, 0]
         limits = np.array([[LOW_MGDL], [VERY_LOW_MGDL]])
         rows_low = ((recorded + change)[:, :, None] < limits).sum(axis=-1).max(axis=1)
         lows = rows_low - (recorded < limits).sum(axis=-1)
         days.append(day)
-        gains.append(outcome.gain * len(course.doses) * imputed.step_min / (24 * 60))
+        gains.append(outcome.gain * problem.horizon * imputed.step_min / (24 * 60))
         low_min.append(lows * imputed.step_min)
     if not days:
         return []

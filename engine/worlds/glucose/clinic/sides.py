@@ -1,23 +1,21 @@
 """The two arms of an explanation as a clinician reads them: glucose, boluses, basal and meals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from otherwise.engine.arrays import Array
+from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.explanation import Arm, Explanation
-from otherwise.engine.worlds.glucose.clinic.consensus import Times
-from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
-from otherwise.engine.worlds.glucose.imputed import Imputed
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, Times
+from otherwise.engine.worlds.glucose.settings import Settings
 
 LEAD_MIN = 120  # shown before the window
-BASAL_AT_MOST = 3  # times the recorded rate; where no edit says otherwise, more insulin is a bolus
 
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """One arm from row `first` to the horizon. Every array has one item a row; NaN is unknown."""
+    """One arm from row `first` on. Every array has one item a row; NaN is unknown."""
 
     name: str
     first: int
@@ -30,10 +28,10 @@ class Side:
     bolus_u: Array
     carbs_g: Array
     long_acting_u: Array
-    governed: NDArray[np.bool_]
+    governed: Mask
 
     @property
-    def rows(self) -> NDArray[np.intp]:
+    def rows(self) -> Indices:
         return self.first + np.arange(len(self.times))
 
     def insulin_u(self, start: int) -> float:
@@ -46,9 +44,10 @@ def glucose_episode(explanation: Explanation) -> GlucoseEpisode:
     return explanation.episode
 
 
-def has_what_if(explanation: Explanation) -> bool:
-    """False where the data cannot carry one, and both arms are the recording."""
-    return "patient" in explanation.answer.details
+def time_at(episode: GlucoseEpisode, rows: Indices | int) -> Any:
+    """Past the recording's end, the clock runs on."""
+    last = np.minimum(rows, episode.steps - 1)
+    return episode.times[last] + (rows - last) * np.timedelta64(episode.step_min, "m")
 
 
 def insulin_changed_u(explanation: Explanation) -> list[float]:
@@ -66,60 +65,38 @@ def first_shown(explanation: Explanation) -> int:
 
 def sides(explanation: Explanation, first: int | None = None) -> tuple[Side, Side]:
     """What happened and what would have, by default from two hours before the window."""
-    episode, start = glucose_episode(explanation), explanation.window[0]
-    imputed, first = Imputed(episode), first_shown(explanation) if first is None else first
-    stop = len(explanation.original["actions"])
-    rows = np.arange(first, stop + 1)
-    recorded = np.minimum(rows, episode.steps - 1)
-    logged = rows < episode.acted_steps
+    episode, original = glucose_episode(explanation), explanation.original
+    first = first_shown(explanation) if first is None else first
+    rows = np.arange(first, len(original["actions"]) + 1)
+    steps, recorded, logged = (
+        np.minimum(rows, rows[-1] - 1),
+        np.minimum(rows, episode.steps - 1),
+        rows < episode.acted_steps,
+    )
     pens = np.zeros(episode.steps) if episode.long_acting_u is None else episode.long_acting_u
+    unknown = np.isnan([episode.basal_u_per_h[recorded], episode.bolus_u[recorded]]) & logged
+    governed = explanation.window[0] + np.flatnonzero(np.array(explanation.answer.governed) >= 0)
 
-    def side(name: str, arm: Arm) -> Side:
-        banded = "glucose_low" in arm and not np.array_equal(
-            arm["glucose_low"], arm["glucose_high"], equal_nan=True
-        )
+    def side(name: str, arm: Arm, governed: Mask) -> Side:
+        band = tuple(arm[edge][rows] for edge in ("glucose_low", "glucose_high") if edge in arm)
+        parts, same = arm["parts"][steps].T, (arm["parts"][steps] == original["parts"][steps]).T
+        parts[1:, -1] = 0  # the last row has no step of its own
+        parts[:2][unknown & same[:2]] = np.nan
         return Side(
             name,
             first,
             episode.step_min,
-            imputed.times[rows],
+            time_at(episode, rows),
             arm["glucose"][rows],
-            arm["sensor"][rows] if imputed.simulated else None,
-            (arm["glucose_low"][rows], arm["glucose_high"][rows]) if banded else None,
-            np.where(logged & np.isnan(episode.basal_u_per_h[recorded]), np.nan, imputed.basal_u_per_h[rows]),
-            np.where(logged & np.isnan(episode.bolus_u[recorded]), np.nan, imputed.bolus_u[rows]),
-            np.append(arm["carbs"][first:], 0) if "carbs" in arm else imputed.carbs_g[rows],
+            None if episode.true_mgdl is None else arm["sensor"][rows],
+            (band[0], band[1]) if band and np.any(band[0] < band[1]) else None,
+            parts[0],
+            parts[1],
+            parts[2],
             np.where(logged, pens[recorded], 0),
-            np.zeros(len(rows), bool),
+            governed,
         )
 
-    settings = explanation.question.settings
-    other_body = settings.get("sensitivity", 1) != 1 or settings.get("absorption", 1) != 1
-    before = side("Same doses, other body" if other_body else "What happened", explanation.original)
-    after = side("What would have happened", explanation.counterfactual)
-    after.governed[start - first :][: len(explanation.answer.governed)] = (
-        np.array(explanation.answer.governed) >= 0
-    )
-    change = np.nan_to_num(explanation.counterfactual["actions"] - explanation.original["actions"])
-    changed = np.flatnonzero(change[first:])
-    basal, bolus = after.basal_u_per_h.copy(), after.bolus_u.copy()
-    basal[changed], bolus[changed] = _split(explanation, imputed, first + changed, after.governed[changed])
-    return before, replace(after, basal_u_per_h=basal, bolus_u=bolus)
-
-
-def _split(
-    explanation: Explanation, imputed: Imputed, steps: NDArray[np.intp], governed: NDArray[np.bool_]
-) -> tuple[Array, Array]:
-    """An action is basal and bolus together. These are its parts, at steps where it was changed."""
-    total_u_per_h, basal = explanation.counterfactual["actions"][steps] * 60, imputed.basal_u_per_h[steps]
-    beside_bolus = total_u_per_h - imputed.bolus_u[steps] * 60 / imputed.step_min
-    edits = explanation.answer.details.get("edits")
-    is_basal = governed | (not explanation.question.settings.get("change_boluses", True))
-    if edits is None:
-        is_basal |= (beside_bolus > -1e-9) & (beside_bolus <= BASAL_AT_MOST * basal + 1e-9)
-    for edit in edits or ():
-        if "u_per_h" in edit:
-            basal[(edit["start"] <= steps) & (steps < edit["stop"])] = edit["u_per_h"]
-    basal = np.where(is_basal, np.where(beside_bolus > -1e-9, beside_bolus, total_u_per_h), basal)
-    basal = basal.clip(0, total_u_per_h)
-    return basal, ((total_u_per_h - basal) * imputed.step_min / 60).round(9)
+    other_body = Settings(**explanation.question.settings).other_body
+    before = side("Same doses, other body" if other_body else "What happened", original, rows < 0)
+    return before, side("What would have happened", explanation.counterfactual, np.isin(rows, governed))

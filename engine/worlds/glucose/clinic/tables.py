@@ -10,16 +10,20 @@ import pandas as pd
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.episode import Receipt
 from otherwise.engine.explanation import Explanation
+from otherwise.engine.question import Question
+from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic.consensus import (
     GMI_DAYS,
     RANGES,
     Figures,
     dates,
     figures,
-    spelled,
 )
-from otherwise.engine.worlds.glucose.clinic.sides import Side, sides
+from otherwise.engine.worlds.glucose.clinic.sides import Side, glucose_episode, sides
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.imputed import Imputed
+from otherwise.engine.worlds.glucose.settings import Settings
+from otherwise.engine.worlds.glucose.spelling import spelled
 
 Table = Mapping[str, Mapping[str, str]]  # row -> column -> text
 
@@ -64,9 +68,7 @@ def consensus_table(episode: GlucoseEpisode, unit: Unit) -> Table:
 def restated(receipt: Receipt, unit: Unit) -> Receipt:
     totals = dict(receipt.totals)
     mean = {"Mean glucose": unit.text(totals.pop("mean_glucose_mgdl", None) or np.nan)}
-    return replace(
-        receipt, totals=totals, facts=mean | {k: unit.restate(v) for k, v in receipt.facts.items()}
-    )
+    return replace(receipt, totals=totals, facts={**mean, **receipt.facts})
 
 
 def outcome(read: Figures | None, unit: Unit) -> dict[str, str]:
@@ -117,7 +119,12 @@ def scenarios_table(scenarios: Mapping[str, Explanation], unit: Unit) -> Table:
 
     def row(explanation: Explanation) -> dict[str, str]:
         before, after = sides(explanation, start := explanation.window[0])
-        reads = [read for side in (before, after) if (read := figures(side.glucose_mgdl))]
+        recorded, told = before.glucose_mgdl, words.changes(explanation) or "No change"
+        if (settings := Settings(**explanation.question.settings)).other_body:
+            recorded = Imputed(glucose_episode(explanation)).glucose[before.rows]
+            body = Question(settings=settings.model_dump(include={"sensitivity", "absorption"}))
+            told += "".join(f", with {text.lower()}" for text, _ in words.in_force(body))
+        reads = [read for glucose in (recorded, after.glucose_mgdl) if (read := figures(glucose))]
         cells = {
             "In range": [percent(read.percents[2]) for read in reads],
             f"Under {unit.number(70)}": [percent(sum(read.percents[:2])) for read in reads],
@@ -127,7 +134,6 @@ def scenarios_table(scenarios: Mapping[str, Explanation], unit: Unit) -> Table:
             "Insulin (U)": [f"{side.insulin_u(start):.1f}".replace("nan", "?") for side in (before, after)],
         }
         hours = f"{spelled(before.times[0])} to {spelled(before.times[-1], '%H:%M')}"
-        told = explanation.answer.summary.partition(": ")[0] or "No change"
         return {"What": f"{told} ({hours})"} | {name: " → ".join(pair) for name, pair in cells.items()}
 
     return {name: row(explanation) for name, explanation in scenarios.items()}

@@ -1,17 +1,11 @@
 """Choosing a window in a long recording: a day at a time."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
 
-from otherwise.engine.counterfactual.survey import best_window, survey
-from otherwise.engine.explanation import Strip
-from otherwise.engine.question import Window
-from otherwise.engine.readers.agents import shipped_agent
+from otherwise.engine.question import Question, Window
+from otherwise.engine.survey import best_window, survey
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.world import WINDOW_MIN, GlucoseWorld
-from otherwise.engine.worlds.rulebook import Rulebook
 
 SHOWN_WHOLE_H = 48
 
@@ -36,17 +30,6 @@ def window_at(world: GlucoseWorld, start: int, minutes: int = WINDOW_MIN) -> Win
     return start, start + length
 
 
-def gains_in(
-    world: GlucoseWorld,
-    windows: Sequence[Window] | None,
-    rules: Sequence[str] = (),
-    settings: Mapping[str, Any] | None = None,
-) -> Strip:
-    """What a change could gain in each window; by default, in the recording's most promising ones."""
-    rulebook = Rulebook(rules, world.signals, shipped_agent("glucose"))
-    return survey(world.under(settings or {}), rulebook, windows=windows)
-
-
 def half_hours(world: GlucoseWorld, span: Window) -> list[Window]:
     stride = max(30 // world.episode.step_min, 1)
     return list(dict.fromkeys(window_at(world, start) for start in range(*span, stride)))
@@ -56,6 +39,6 @@ def first_row(episode: GlucoseEpisode, day: np.datetime64) -> int:
     return int(np.argmax(episode.times.astype("datetime64[D]") == day))
 
 
-def best_of_day(world: GlucoseWorld, day: np.datetime64) -> Window:
+def best_of_day(world: GlucoseWorld, question: Question, day: np.datetime64) -> Window:
     span = day_span(world.episode, first_row(world.episode, day))
-    return best_window(gains_in(world, half_hours(world, span)))
+    return best_window(survey(world, question, windows=half_hours(world, span)))

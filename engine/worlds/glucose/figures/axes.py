@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 from otherwise.engine.arrays import Array
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.figures.parts import BARE, GRIDDED, Spec, heading, margin, ticks
-from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, LOW_MGDL, Times, spelled
+from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, LOW_MGDL, Times
 from otherwise.engine.worlds.glucose.episode import hour_of_day
+from otherwise.engine.worlds.glucose.spelling import spelled
 
 TARGET = "rgba(46, 160, 100, 0.14)"
 TARGET_MGDL = np.array([LOW_MGDL, HIGH_MGDL])

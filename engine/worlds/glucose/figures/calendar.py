@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from otherwise.engine.figures.parts import Spec, bars, figure, line, margin, tint, tipped, words
 from otherwise.engine.figures.style import DANGER, ORIGINAL, RULED
-from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures, spelled
+from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, hour_of_day
 from otherwise.engine.worlds.glucose.figures.axes import TARGET, TARGET_MGDL
+from otherwise.engine.worlds.glucose.spelling import spelled
 
 CELL_WIDTH, CELL_HEIGHT, CELL_TOP_MGDL = 0.96, 0.72, 400
 WEEK_PX = 84

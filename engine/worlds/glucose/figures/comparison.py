@@ -22,7 +22,7 @@ from otherwise.engine.figures.parts import (
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL, OWN, RULED, WINDOW
 from otherwise.engine.question import Window
-from otherwise.engine.worlds.glucose.clinic.sides import Side, first_shown, has_what_if, sides
+from otherwise.engine.worlds.glucose.clinic.sides import Side, first_shown, sides
 from otherwise.engine.worlds.glucose.figures.axes import (
     MARGIN,
     TARGET,
@@ -93,7 +93,7 @@ def _panels(explanation: Explanation, overlay: bool, own: Explanation | None) ->
     first = min(first_shown(explanation), own.window[0]) if own else first_shown(explanation)
     before, after = sides(explanation, first)
     after = replace(after, name="The engine's answer") if own else after
-    changed = [Layer(after, COUNTERFACTUAL, window=explanation.window)] if has_what_if(explanation) else []
+    changed = [Layer(after, COUNTERFACTUAL, window=explanation.window)] if explanation.examined else []
     if own:
         longer, mine = sides(own, first)
         before = longer if len(longer.times) > len(before.times) else before

@@ -10,7 +10,7 @@ from otherwise.engine.figures.parts import BARE, Spec, line, marks, ticks, tint,
 from otherwise.engine.figures.style import ORIGINAL
 from otherwise.engine.worlds.glucose.clinic.sides import Side
 from otherwise.engine.worlds.glucose.figures.axes import clocks
-from otherwise.engine.worlds.glucose.words import units
+from otherwise.engine.worlds.glucose.spelling import units
 
 MEAL = "#b9770e"
 MEAL_ROW, BOLUS_ROW, MICRO_ROW = 1.0, 0.0, -0.5

@@ -15,9 +15,9 @@ from otherwise.engine.figures.parts import (
     tipped,
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, DANGER
-from otherwise.engine.worlds.glucose.clinic.consensus import spelled
 from otherwise.engine.worlds.glucose.clinic.habits import Trial
 from otherwise.engine.worlds.glucose.figures.axes import MARGIN
+from otherwise.engine.worlds.glucose.spelling import spelled
 
 MOST_TICKS = 7
 

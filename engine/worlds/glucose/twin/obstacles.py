@@ -4,7 +4,7 @@ import numpy as np
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
-from otherwise.engine.worlds.glucose.words import duration
+from otherwise.engine.worlds.glucose.spelling import duration
 
 LONGEST_GAP_MIN = 30
 GAP_SHARE = 0.25

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from otherwise.engine.arrays import Array
+from otherwise.engine.arrays import Array, Mask
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.physics import FPS, HALF_HEIGHT_M, HALF_WIDTH_M, REST_HEIGHT_M, kicks
@@ -110,7 +110,7 @@ def blocked(x: float, y: float, angle: float, ground_m: Array) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def advance(air: Air, states: Array, actions: Array, first: int, stopped: Array) -> None:
+def advance(air: Air, states: Array, actions: Array, first: int, stopped: Mask) -> None:
     """Fills n x steps + 1 x signals `states` from step `first` on; marks in `stopped` who was blocked."""
     noise, drift, ground_m = air.noise, air.drift, air.ground_m
     for copy in range(len(actions)):

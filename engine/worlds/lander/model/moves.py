@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.worlds.lander.commands import MAIN, SIDE, admitted
+from otherwise.engine.worlds.lander.commands import MAIN, SIDE, projected
 from otherwise.engine.worlds.lander.physics import LEAST_MAIN, LEAST_SIDE
 
 DOUBTFUL = 1e-4  # so near a rule's threshold, Box2D may fall on the other side of it
@@ -35,7 +35,7 @@ def mutate(
         choice, size = rng.random(), 2 * rng.random() - 1
         for t in range(start, start + length):
             wanted = _proposal(engine, plan[t, engine], recorded[t, engine], choice, size)
-            plan[t, engine] = admitted(engine, wanted, recorded[t, engine], limits)
+            plan[t, engine] = projected(engine, wanted, recorded[t, engine], limits)
     return min(first, second) // 2, max(first, second) // 2 + length
 
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.explanation import Explanation
+from otherwise.engine.explanation import LIMITED, Explanation
 from otherwise.engine.figures import style
 from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import Flight
+from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.replay import Replay
 from otherwise.engine.worlds.lander.words import FATES
-from otherwise.engine.worlds.lander.world import LanderWorld
 
 Reel = dict[str, Any]
 
@@ -47,29 +47,27 @@ MARGIN_STEPS = 15  # around the window, in a close-up
 HEADROOM_M = (1.8, 1.2)  # below and to the left, above and to the right
 
 
-def is_rescue(explanation: Explanation) -> bool:
-    """Every other question is given a window, or has found one on a strip."""
-    return explanation.question.window is None and explanation.strip is None
-
-
-def reel(explanation: Explanation, world: LanderWorld, replay: Replay) -> Reel:
-    """`world` is the episode under the explanation's settings."""
+def reel(explanation: Explanation, replay: Replay) -> Reel:
     start, stop = explanation.window
     before, after = replay.original, replay.counterfactual
     throttles = np.zeros((2, max(before.steps, after.steps), 2))
     throttles[0, : before.steps], throttles[1, : after.steps] = before.throttles, after.throttles
     differs = (throttles[0] != throttles[1]).any(axis=1)[: after.steps]
-    changed = start + np.flatnonzero(differs[start : len(explanation.counterfactual["actions"])])
-    governed = start + np.flatnonzero(
-        np.array(explanation.answer.governed[: max(after.steps - start, 0)]) >= 0
+    rescued, no_return = (
+        explanation.question.kind == "rescue",
+        explanation.answer.details.get("point_of_no_return"),
     )
-    rescued, no_return = is_rescue(explanation), explanation.answer.details.get("point_of_no_return")
+    by = np.array(explanation.answer.governed)
+    differs[stop:] &= rescued or np.isin(np.arange(stop, after.steps), start + np.flatnonzero(by == LIMITED))
+    changed, governed = np.flatnonzero(differs), start + np.flatnonzero(by >= 0)
     if rescued:
         start, stop = int(changed.min(initial=before.airborne_steps)), max(before.steps, after.airborne_steps)
-    name = OTHERWISE["name"] if replay.pilot is None else f"{OTHERWISE['name']}, then {replay.pilot}"
-    return _scenery(replay.terrain_m, [before, after], start, stop) | {
+    pilot = explanation.question.after
+    steered = pilot not in (None, "recorded") and explanation.found and not rescued and after.steps > stop
+    name = f"{OTHERWISE['name']}, then the {pilot}" if steered else OTHERWISE["name"]
+    return _scenery(replay.record.launch.terrain_m, [before, after], start, stop) | {
         "arms": [
-            _recorded(before, world)
+            _recorded(before, replay.record)
             | {"noReturn": no_return if no_return in range(before.steps + 1) else None},
             _arm(after, OTHERWISE)
             | {"name": name, "changed": changed.tolist(), "governed": governed.tolist()},
@@ -78,12 +76,12 @@ def reel(explanation: Explanation, world: LanderWorld, replay: Replay) -> Reel:
     }
 
 
-def lone_reel(world: LanderWorld) -> Reel:
+def lone_reel(record: Record) -> Reel:
     """A recording by itself, while there is no answer to show beside it."""
-    flight = world.record.drawn()
+    flight = record.drawn(record.flight.actions)
     landing = flight.airborne_steps
-    scenery = _scenery(world.record.launch.terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing)
-    return scenery | {"arms": [_recorded(flight, world)], "window": None}
+    scenery = _scenery(record.launch.terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing)
+    return scenery | {"arms": [_recorded(flight, record)], "window": None}
 
 
 def _scenery(terrain_m: NDArray, flights: list[Flight], start: int, stop: int) -> Reel:
@@ -117,11 +115,10 @@ def _around(flights: list[Flight], first: int, last: int) -> NDArray:
     return np.array([hulls.min(axis=0) - HEADROOM_M[0], hulls.max(axis=0) + HEADROOM_M[1]])
 
 
-def _recorded(flight: Flight, world: LanderWorld) -> dict[str, Any]:
+def _recorded(flight: Flight, record: Record) -> dict[str, Any]:
     """A picture travels without the page's warnings, so its label says where it is not the recording."""
-    record = world.record
     name = RECORDED["name"] if record.exact else f"Rebuilt (error {record.error:.2g})"
-    if world.flown_elsewhere:
+    if record.elsewhere:
         name = f"{name}, flown elsewhere"
     return _arm(flight, RECORDED) | {"name": name}
 

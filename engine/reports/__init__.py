@@ -1,1 +1,0 @@
-"""An explanation as one self-contained page of HTML."""

@@ -1,0 +1,93 @@
+"""An episode, bound to the simulator that replays it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+from otherwise.engine import readers
+from otherwise.engine.agent import Agent
+from otherwise.engine.arrays import Array
+from otherwise.engine.episode import Episode, Recording
+from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.problem import Problem
+from otherwise.engine.question import Question, Window
+from otherwise.engine.rulebook import Rulebook, Signals
+from otherwise.engine.rules import Fixed
+from otherwise.engine.worlds import world_named
+
+
+class World(ABC):
+    Settings: ClassVar[type[BaseModel]]  # what `Question.settings` may hold
+    signals: ClassVar[Signals]
+    parts: ClassVar[tuple[str, ...]]  # of an action
+    controllers: ClassVar[tuple[str, ...]]  # what `Question.after` may name
+    kinds: ClassVar[tuple[str, ...]] = ("explain", "whatif")  # of question
+
+    episode: Any
+    actions: Array  # as recorded: steps that a window may cover x parts
+
+    @abstractmethod
+    def __init__(self, episode: Any) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def prescribe(action: Fixed) -> Array:
+        """What a rule's fixed action means; NaN keeps a part as recorded. May raise InputError."""
+
+    @classmethod
+    def rulebook(cls, rules: Sequence[str]) -> Rulebook:
+        return Rulebook(rules, cls.signals, cls.prescribe)
+
+    @property
+    def steps(self) -> int:
+        return len(self.actions)
+
+    @abstractmethod
+    def problem(self, question: Question, window: Window, agent: Agent | None = None) -> Problem:
+        """Raises Unanswerable where the data cannot carry a what-if. The shipped agent stands in for none."""
+
+    @abstractmethod
+    def windows(self, question: Question) -> Sequence[Window]:
+        """Windows of the usual length along the episode or the question's span, at least one."""
+
+    @abstractmethod
+    def recorded(self, question: Question, stop: int) -> Arm:
+        """The recording, for a window that ends at this step and has no problem to show."""
+
+    @abstractmethod
+    def differences(self, explanation: Explanation) -> list[Array]:
+        """Between what an explanation claims and its replay in the stock simulator."""
+
+    @property
+    def tolerance(self) -> float:
+        """The largest of those that passes."""
+        return 1e-4
+
+
+Source = Recording | Episode | World | str | PathLike[str]
+
+
+def world_class(name: str) -> type[World]:
+    return getattr(world_named(name), f"{name.title()}World")
+
+
+def loaded(source: Source) -> Recording | Episode | World:
+    return source if isinstance(source, Recording | Episode | World) else readers.load(source)
+
+
+def episode_of(source: Source) -> Episode:
+    source = loaded(source)
+    if isinstance(source, Recording):
+        return source.episode()
+    return source if isinstance(source, Episode) else source.episode
+
+
+def open_world(source: Source) -> World:
+    """Bind an episode to its simulator. This may fit a twin, so keep the result to ask several questions."""
+    if isinstance(source, World):
+        return source
+    episode = episode_of(source)
+    return world_class(episode.world)(episode)
