@@ -149,11 +149,9 @@ def _deliver(
         engine.save(explanation, save)
     if report:
         write_atomically(report, engine.report(explanation).encode())
-    words, (start, stop), answer = (
-        world_named(explanation.world).words,
-        explanation.window,
-        explanation.answer,
-    )
+    words = world_named(explanation.world).words
+    start, stop = explanation.window
+    answer = explanation.answer
     ruled = {*answer.governed, *(conflict.overruled for conflict in answer.conflicts)}
     idle = [rule for number, rule in enumerate(explanation.question.rules) if ruled and number not in ruled]
     lines = [text for text, _ in words.lines(explanation)] + words.footnotes(explanation)

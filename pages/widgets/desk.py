@@ -63,10 +63,8 @@ class Desk:
         if self.sample is None:
             asked = st.query_params.to_dict()
             named = [name for name, title in page.samples.items() if asked.get("sample") in (name, title)]
-            self.sample, self.pending = (
-                [*named, *page.samples][0],
-                {**asked, "agent": None, **self.pending} if asked else self.pending,
-            )
+            self.sample = [*named, *page.samples][0]
+            self.pending = {**asked, "agent": None, **self.pending} if asked else self.pending
             self.episode = int(number) if (number := asked.get("episode", "")[:9]).isdecimal() else 0
             self.story = next(
                 (n for n in range(1, len(page.stories) + 1) if asked.get("story") == str(n)), None
@@ -97,9 +95,9 @@ class Desk:
             visit.follow(self.visit)
         if self.pending:
             visit.form, wrong = visit.form.reading(self.pending)
-            self.pending, self.notice = (
-                {},
-                f"The address's {', '.join(wrong)} made no sense, and is left out." if wrong else self.notice,
+            self.pending = {}
+            self.notice = (
+                f"The address's {', '.join(wrong)} made no sense, and is left out." if wrong else self.notice
             )
         if not self.story:
             self.visit, self.episode = visit, number

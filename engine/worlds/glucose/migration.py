@@ -42,10 +42,8 @@ def from_format_1(explanation: Explanation) -> Explanation:
         return replace(answer, tail=with_parts(answer.tail, parts))
 
     frontier = tuple(map(divided, explanation.frontier))
-    answer, question = (
-        frontier[explanation.point] if frontier else divided(explanation.answer),
-        explanation.question,
-    )
+    answer = frontier[explanation.point] if frontier else divided(explanation.answer)
+    question = explanation.question
     if question.kind == "whatif":
         holds = edits_between(recorded[start:], answer.tail["parts"], np.ones(len(recorded) - start, bool))
         edits = (

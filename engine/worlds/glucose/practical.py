@@ -21,11 +21,9 @@ def largest_bolus_u(imputed: Imputed) -> float:
 
 def calls_for_insulin(imputed: Imputed, start: int, sensor_mgdl: Array) -> Mask:
     """For n x steps of readings from a step on: whether a meal, a high or a rise could be seen at each."""
-    steps, reach, lag = (
-        sensor_mgdl.shape[1],
-        MEAL_WITHIN_MIN // imputed.step_min,
-        max(RISE_MIN // imputed.step_min, 1),
-    )
+    steps = sensor_mgdl.shape[1]
+    reach = MEAL_WITHIN_MIN // imputed.step_min
+    lag = max(RISE_MIN // imputed.step_min, 1)
     meals = _rows(imputed.carbs_g, start - reach, start + steps + reach, 0) >= SMALLEST_MEAL_G
     before = np.broadcast_to(_rows(imputed.sensor, start - lag, start, np.nan), (len(sensor_mgdl), lag))
     rise = sensor_mgdl - np.hstack([before, sensor_mgdl])[:, :steps]

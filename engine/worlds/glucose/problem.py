@@ -180,10 +180,8 @@ class GlucoseProblem(Problem):
         """Boluses added, resized or moved to the start, and basal held back, in a few sizes."""
         space, doses = self.space, self.space.doses
         boluses = space.base[:, BOLUS] / self.step_min
-        first, parts = (
-            np.eye(1, self.steps, int((space.high > doses).argmax()))[0],
-            np.array([[0.15], [0.35], [0.65], [1.0]]),
-        )
+        first = np.eye(1, self.steps, int((space.high > doses).argmax()))[0]
+        parts = np.array([[0.15], [0.35], [0.65], [1.0]])
         drops_mgdl = np.array([[3], [8], [16], [28], [45], [70], [110], [170], [260]])
         more = drops_mgdl / max(self.factual.responses[0].max(), 1.0) / self.step_min * first
         basal = doses - boluses
@@ -195,10 +193,8 @@ class GlucoseProblem(Problem):
 
     def arms(self, trace: Trace, actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:
         """They end at the horizon, or an hour after a later low that a change brings."""
-        factual, unsafe = (
-            self.factual,
-            np.flatnonzero((self.headroom(trace)[list(chosen)] < 0).any(axis=(0, 1))),
-        )
+        factual = self.factual
+        unsafe = np.flatnonzero((self.headroom(trace)[list(chosen)] < 0).any(axis=(0, 1)))
         steps = self.horizon
         if unsafe.max(initial=0) > steps:
             steps = min(unsafe[-1] + 60 // self.step_min, len(self.recorded))

@@ -129,10 +129,8 @@ def _sentence(explanation: Explanation, unit: Unit) -> str:
 
 def _conflicts(explanation: Explanation, unit: Unit) -> list[str]:
     def when(steps: Sequence[int]) -> str:
-        minutes, span = (
-            len(steps) * glucose_episode(explanation).step_min,
-            _span(explanation, steps[0], steps[-1] + 1),
-        )
+        minutes = len(steps) * glucose_episode(explanation).step_min
+        span = _span(explanation, steps[0], steps[-1] + 1)
         return span if len(steps) > steps[-1] - steps[0] else f"for {duration(minutes)} {span}"
 
     return wording.conflicts(explanation, when, partial(rule_in, unit)) + notes.unmet_limits(explanation)
@@ -167,10 +165,8 @@ def _span(explanation: Explanation, start: int, stop: int) -> str:
 
 def _edit(explanation: Explanation, hold: Hold) -> str:
     start = explanation.window[0] + hold.start
-    was, when = (
-        explanation.original["parts"][start, hold.part],
-        _span(explanation, start, start + hold.stop - hold.start),
-    )
+    was = explanation.original["parts"][start, hold.part]
+    when = _span(explanation, start, start + hold.stop - hold.start)
     if hold.part == BASAL:
         return f"basal at {round(hold.value, 2):g} U/h {when}" if hold.value else f"basal suspended {when}"
     name, amount = ("bolus", units) if hold.part == BOLUS else ("meal", "{:.0f} g".format)
@@ -205,10 +201,8 @@ def _totals(explanation: Explanation, among: Mask) -> list[str]:
 
 def _effect(explanation: Explanation, unit: Unit) -> str:
     """What was gained comes first: in the time out of range, or else far out of it, or else at the lowest."""
-    before, after = (
-        explanation.original["glucose"][explanation.window[0] :],
-        explanation.answer.tail["glucose"],
-    )
+    before = explanation.original["glucose"][explanation.window[0] :]
+    after = explanation.answer.tail["glucose"]
     before, after = before[~np.isnan(before + after)], after[~np.isnan(before + after)]
     settings, step_min = Settings(**explanation.question.settings), glucose_episode(explanation).step_min
 

@@ -109,10 +109,8 @@ class GlucoseWorld(World):
         patient, (start, stop) = self.patient, explanation.window
         if not isinstance(patient, VirtualPatient) or Settings(**explanation.question.settings).other_body:
             raise InputError(f"{self.episode.name}: simglucose can replay only its own patients, unchanged.")
-        problem, arms = (
-            self.problem(Question(settings=explanation.question.settings), (start, stop)),
-            (explanation.original, explanation.counterfactual),
-        )
+        problem = self.problem(Question(settings=explanation.question.settings), (start, stop))
+        arms = (explanation.original, explanation.counterfactual)
         found, scores = [arms[0]["parts"] - self.imputed.actions[: len(arms[0]["parts"])]], []
         for arm in arms:
             doses, parts = np.nan_to_num(arm["actions"]), np.nan_to_num(arm["parts"])

@@ -27,10 +27,8 @@ def row(explanation: Explanation, world: LanderWorld) -> dict[str, Any]:
     before = Result(outcome(world.episode), float(world.episode.rewards.sum()))
     results, found = {"before": before}, dict[str, Any](better_with=None)
     if explanation.found:
-        details, problem = (
-            explanation.answer.details,
-            world.problem(Question(after="autopilot"), explanation.window),
-        )
+        details = explanation.answer.details
+        problem = world.problem(Question(after="autopilot"), explanation.window)
         after = Result(details["ending"]["counterfactual"], details["return"]["counterfactual"])
         plan = explanation.answer.tail["actions"][None, : problem.steps]
         steered = rollout(problem, plan, exact=True).trace[0].result()

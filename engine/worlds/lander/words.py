@@ -88,10 +88,8 @@ def printed(explanation: Explanation) -> dict[str, Any]:
 
 def priced_split(explanation: Explanation) -> dict[str, float]:
     """The gain by its source, in the goal that was asked for."""
-    split, settings = (
-        dict(explanation.answer.details["gain_split"]),
-        Settings(**explanation.question.settings),
-    )
+    split = dict(explanation.answer.details["gain_split"])
+    settings = Settings(**explanation.question.settings)
     if explanation.question.kind != "rescue":
         split["fuel"] *= settings.fuel_price
         if settings.touchdown_speed is not None:
@@ -168,11 +166,9 @@ def _touchdown(explanation: Explanation) -> Iterator[str]:
 
 def _results(explanation: Explanation) -> list[Result]:
     """Of both whole flights, with fuel at its price."""
-    details, price, results = (
-        explanation.answer.details,
-        Settings(**explanation.question.settings).fuel_price,
-        [],
-    )
+    details = explanation.answer.details
+    price = Settings(**explanation.question.settings).fuel_price
+    results = []
     for arm in ARMS:
         ending, actions = details["ending"][arm], getattr(explanation, arm)["actions"]
         results.append(Result(ending, details["return"][arm] - (price - 1) * fuel_burnt(actions, ending)))
@@ -185,10 +181,8 @@ def _warning(explanation: Explanation) -> str | None:
     if question.kind == "rescue" or np.array_equal(explanation.original["actions"], actions):
         return None
     (before, after), price = _results(explanation), Settings(**question.settings).fuel_price
-    lost, pilot = (
-        not RANKS[after.ending],
-        "recorded actions" if question.after in (None, "recorded") else question.after,
-    )
+    lost = not RANKS[after.ending]
+    pilot = "recorded actions" if question.after in (None, "recorded") else question.after
     fate = FATES[after.ending] + f" at step {len(actions) - 1}" * lost
     flown = f"flown on with the {pilot}, it" if len(actions) > explanation.window[1] else "it"
     falls = (

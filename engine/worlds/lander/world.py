@@ -102,11 +102,9 @@ class LanderWorld(World):
     def problem(self, question: Question, window: Window, agent: Agent | None = None) -> LanderProblem:
         if any(not -1 <= (edit.value or 0) <= 1 for edit in question.edits):
             raise InputError("The commands main and side must be between -1 and 1.")
-        record, rulebook, own = (
-            self.record_under(question),
-            self.rulebook(question.rules),
-            agent or shipped_agent("lander"),
-        )
+        record = self.record_under(question)
+        rulebook = self.rulebook(question.rules)
+        own = agent or shipped_agent("lander")
         _check_rebuilt(record, 0 if question.kind == "rescue" else window[1])
         if question.kind != "rescue":
             return LanderProblem(question, window, rulebook, lambda _, seen: own(seen), record)

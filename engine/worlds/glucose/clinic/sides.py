@@ -68,11 +68,9 @@ def sides(explanation: Explanation, first: int | None = None) -> tuple[Side, Sid
     episode, original = glucose_episode(explanation), explanation.original
     first = first_shown(explanation) if first is None else first
     rows = np.arange(first, len(original["actions"]) + 1)
-    steps, recorded, logged = (
-        np.minimum(rows, rows[-1] - 1),
-        np.minimum(rows, episode.steps - 1),
-        rows < episode.acted_steps,
-    )
+    steps = np.minimum(rows, rows[-1] - 1)
+    recorded = np.minimum(rows, episode.steps - 1)
+    logged = rows < episode.acted_steps
     pens = np.zeros(episode.steps) if episode.long_acting_u is None else episode.long_acting_u
     unknown = np.isnan([episode.basal_u_per_h[recorded], episode.bolus_u[recorded]]) & logged
     governed = explanation.window[0] + np.flatnonzero(np.array(explanation.answer.governed) >= 0)

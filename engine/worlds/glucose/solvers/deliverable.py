@@ -131,10 +131,8 @@ def _evaluate(
     counts, free = np.array([len(edits) for edits in candidates]), played.governed[:, : problem.steps] == FREE
     for cut in np.flatnonzero((~free & (played.plans != recorded).any(axis=2)).any(axis=1)):  # by a rule
         counts[cut] = len(edits_between(recorded, played.actions[cut, : problem.steps], free[cut]))
-    gain, faults = (
-        played.gain - EDIT_PRICE * counts * np.abs(played.gain),
-        {**played.faults, "edits": counts > max_edits},
-    )
+    gain = played.gain - EDIT_PRICE * counts * np.abs(played.gain)
+    faults = {**played.faults, "edits": counts > max_edits}
     archive.add(replace(played, gain=gain, faults=faults))
     return dict(zip((plan.tobytes() for plan in played.plans), candidates, strict=True))
 

@@ -53,10 +53,8 @@ def reel(explanation: Explanation, replay: Replay) -> Reel:
     throttles = np.zeros((2, max(before.steps, after.steps), 2))
     throttles[0, : before.steps], throttles[1, : after.steps] = before.throttles, after.throttles
     differs = (throttles[0] != throttles[1]).any(axis=1)[: after.steps]
-    rescued, no_return = (
-        explanation.question.kind == "rescue",
-        explanation.answer.details.get("point_of_no_return"),
-    )
+    rescued = explanation.question.kind == "rescue"
+    no_return = explanation.answer.details.get("point_of_no_return")
     by = np.array(explanation.answer.governed)
     differs[stop:] &= rescued or np.isin(np.arange(stop, after.steps), start + np.flatnonzero(by == LIMITED))
     changed, governed = np.flatnonzero(differs), start + np.flatnonzero(by >= 0)

@@ -83,10 +83,8 @@ def _anneal_frontier(
         improve(3.0 * steps, 0.05, 1)
     else:
         improve(max_distance * (1 - 1e-9), 1e-3, 3)
-    least, most = (
-        archive.distance.min(initial=np.inf),
-        min(archive.distance.max(initial=0), problem.question.budget),
-    )
+    least = archive.distance.min(initial=np.inf)
+    most = min(archive.distance.max(initial=0), problem.question.budget)
     if least < most:
         for share in BUDGET_SHARES:
             improve(least + share * (most - least), 1e-3, 1 if max_distance is None else 0.6)
