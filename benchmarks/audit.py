@@ -14,17 +14,17 @@ import psutil
 import typer
 from browser import COMMAND
 
-from otherwise.engine.worlds import world_class
+from otherwise.engine.worlds import world_named
 from otherwise.engine.worlds.glucose.days import results_table
 from otherwise.engine.worlds.lander.recorder import to_table
 
 
 def make_fleet(folder: Path, world: str, count: int, steps: int | None) -> None:
     """A file an episode: a day of a virtual patient or a flight, or its first steps."""
-    rng, kind, made = np.random.default_rng([2027, 8]), world_class(world), 0
+    rng, sampler, made = np.random.default_rng([2027, 8]), world_named(world).sampler, 0
     folder.mkdir()
     while made < count:
-        episode = kind.simulate(rng.choice(kind.subjects), rng).episode
+        episode = sampler.simulate(rng.choice(sampler.SUBJECTS), rng).episode
         if getattr(episode, "step_min", 3) == 3:
             lines = (results_table(episode) if world == "glucose" else to_table([episode])).splitlines()
             (folder / f"{made:05}.csv").write_text("\n".join(lines[: steps and steps + 2]))

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
 
 from otherwise.engine.auditing.cases import Row
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import write_atomically
 
-TABLE, OVERVIEW, JOURNAL = "results.parquet", "overview.html", "journal.sqlite"
-OWN_FILES = (TABLE, OVERVIEW, JOURNAL, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
+TABLE, OVERVIEW, JOURNAL, LOCK = "results.parquet", "overview.html", "journal.sqlite", ".audit.lock"
+OWN_FILES = (TABLE, OVERVIEW, JOURNAL, LOCK, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
 SCHEMA = pa.schema(
     {
         "file": pa.string(),
@@ -55,11 +56,15 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            self._lock = FileLock(folder / LOCK)
+            self._lock.acquire(blocking=False)
             self._database = sqlite3.connect(folder / JOURNAL, isolation_level=None)
             self._database.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, row TEXT NOT NULL)"
             )
+        except Timeout:
+            raise InputError(f"{folder}: another audit is running into this folder.") from None
         except (OSError, sqlite3.Error) as error:
             raise InputError(
                 f"{folder}: cannot hold the audit's journal ({error}); choose another folder."
@@ -74,6 +79,7 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+        self._lock.release()
 
 
 def check_reusable(folder: Path, sources: Iterable[Path]) -> None:

@@ -14,13 +14,13 @@ import psutil
 import pytest
 
 from benchmarks.browser import COMMAND
-from otherwise.engine import InputError, audit, explain, load, open_world, override
+from otherwise.engine import InputError, audit, explain, fly, load, open_world, override
 from otherwise.engine.auditing.cases import cases_in, examine, explain_row
-from otherwise.engine.auditing.endings import endings
 from otherwise.engine.auditing.figures import overview_html
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.lander.audit import row as endings
+from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.pilots import autopilot
-from otherwise.engine.worlds.lander.replay import replay
 
 SAMPLES = ASSETS / "samples"
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
@@ -66,12 +66,16 @@ def test_each_episode_gets_a_row_and_a_bad_file_its_reason(rows):
 
 def test_a_flight_is_better_only_as_a_whole(rows):
     (row,) = (row for row in rows if row["world"] == "lander")
-    for arm, pilot in (("after", None), ("autopilot", autopilot)):
-        flight = replay(explain_row(row), resume=pilot).counterfactual
-        assert (row[f"ending_{arm}"], row[f"return_{arm}"]) == (
-            flight.ending,
-            pytest.approx(flight.rewards.sum()),
+    explanation = explain_row(row)
+    episode, changed = explanation.episode, explanation.counterfactual["actions"]
+    for arm, kept in (("after", changed), ("autopilot", changed[: row["window_stop"]])):
+        flight = fly(
+            lambda step, seen, kept=kept: kept[step] if step < len(kept) else autopilot(step, seen),
+            episode.seed,
+            episode.gravity,
         )
+        assert row[f"ending_{arm}"] == outcome(flight)
+        assert row[f"return_{arm}"] == pytest.approx(flight.rewards.sum())
     assert row["ending_before"] == "landed" and row["ending_after"] in ("crashed", "flew out of bounds")
     assert row["return_autopilot"] < row["return_before"] and row["found"] and not row["better"]
     overview = overview_html(pd.DataFrame(rows))
@@ -153,8 +157,8 @@ def cluster():
     """The address of a Ray on loopback. Stock `ray start` would ask cloud metadata services where it is."""
     program = """
 import sys
-from otherwise.engine.auditing.crews import ray_crew
-with ray_crew("local", 1):
+from otherwise.engine.auditing.executors import ray_executor
+with ray_executor("local", 1):
     print(sys.modules["ray"].get_runtime_context().gcs_address, flush=True)
     sys.stdin.read()
 """
@@ -200,3 +204,36 @@ def test_a_changed_file_or_rule_is_explained_again(tmp_path):
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="no such file or folder"):
         audit(tmp_path / "absent", out=tmp_path)
+
+
+def test_another_source_never_replaces_a_folders_results(tmp_path):
+    audit(SAMPLES / "lander" / "crash.csv", out=tmp_path, workers=1)
+    kept = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=r"holds the audit of other files, such as .*crash\.csv"):
+        audit(SAMPLES / "lander" / "near-miss.csv", out=tmp_path, workers=1)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == kept
+
+
+@pytest.mark.parametrize("name", ["results.parquet", "overview.html"])
+def test_a_file_that_no_audit_wrote_is_never_replaced(name, tmp_path):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="that no audit here wrote"):
+        audit(SAMPLES / "lander" / "crash.csv", out=tmp_path, workers=1)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_folder_takes_one_audit_at_a_time(tmp_path):
+    def second(tally):
+        with pytest.raises(InputError, match="another audit is running"):
+            audit(SAMPLES / "lander" / "crash.csv", out=tmp_path, workers=1)
+
+    assert audit(SAMPLES / "lander" / "crash.csv", out=tmp_path, workers=1, progress=second).num_rows == 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "signal"), [("height < 1 -> 0, 0", "height"), ("glucose < 90 -> 0", "glucose")]
+)
+def test_a_rule_with_a_signal_that_the_files_lack_is_refused(rule, signal, command, tmp_path):
+    arguments = SAMPLES / "lander" / "crash.csv", "--out", tmp_path, "--workers", 1, "--rule", rule
+    assert f'"{signal}" is not a signal' in command("audit", *arguments, fails=True)
+    assert not (tmp_path / "results.parquet").exists()
