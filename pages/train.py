@@ -32,6 +32,8 @@ with st.container():
         episodes = own_episodes(order)
         waiting = order.files is not None and not episodes
         if st.sidebar.button("Train", type="primary", width="stretch", disabled=waiting):
+            if order.lacks_rules:
+                raise InputError('Type your rules under "Mine", or choose "None" to train under no rules.')
             start_training(order.world, order.name, order.recipe, episodes)
     except InputError as error:
         say(str(error), "error")

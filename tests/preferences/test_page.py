@@ -22,7 +22,7 @@ def test_one_intervention_of_each_type(page):
     page.goto("/preferences")
     expect(page.get_by_text("Segments suggested by held-out likelihood: 2.")).to_be_visible()
     expect(page.get_by_text("Segment 1 · 57% (")).to_be_visible()
-    expect(page.get_by_text("Chapter 3, locked")).to_have_count(2)
+    expect(page.get_by_text("Chapter 3, locked")).to_have_count(4)  # two maps a segment
 
     page.get_by_role("tab", name="In a changed world").click()
     expect(page.get_by_text("Change in welfare: +0.31 (")).to_be_visible()
@@ -53,7 +53,7 @@ def test_an_uploaded_panel_is_checked_and_needs_an_anchor_for_type_b(page):
 
     upload(page, table)
     expect(page.locator(".chart").get_by_text("never visited").first).to_be_visible()
-    expect(page.locator(".chart").get_by_text("<a", exact=True).first).to_be_visible()
+    expect(page.locator(".chart").get_by_text("<a href='x").first).to_be_visible()
     expect(page.locator(".chart a")).to_have_count(0)
 
     page.get_by_role("tab", name="In a changed world").click()

@@ -63,6 +63,10 @@ def test_a_killed_or_cancelled_run_says_so_and_harms_nothing(page):
     shelve(shipped_policy("lander"), "Earlier")
     before = (saved_policies("lander")["Earlier"] / FILE).read_bytes()
     order(page, "Earlier", 50_000)
+    page.get_by_role("radio", name="Mine").click()
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("Type your rules")
+    page.get_by_label("My rules, one a line").fill("y > 1 -> 0, 0")
     press(page, "Train")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     os.kill(jobs("train")[0].pid, signal.SIGKILL)
@@ -84,7 +88,10 @@ def test_a_damaged_policy_gives_a_message_and_can_be_deleted(page):
     page.goto("/lander?question=window")
     page.get_by_role("combobox", name="Counterfactual policy").click()
     page.get_by_role("option", name="Cut").click()
-    expect(damaged).to_contain_text("The shipped policy answers instead.")
+    expect(damaged).to_be_visible()
+    page.get_by_role("combobox", name="Counterfactual policy").click()
+    page.get_by_role("option", name="Whole").click()
+    expect(damaged).to_have_count(0)
 
     page.goto("/train")
     expect(damaged).to_be_visible()
@@ -92,3 +99,22 @@ def test_a_damaged_policy_gives_a_message_and_can_be_deleted(page):
     press(page, "Delete for good")
     expect(damaged).to_have_count(0)
     assert list(saved_policies("lander")) == ["Whole"]
+
+
+@pytest.mark.parametrize("pause_ms", [0, 1000])
+def test_delete_for_good_pressed_twice_removes_one_policy(page, pause_ms):
+    for name in ("First", "Second", "Third"):
+        shelve(shipped_policy("lander"), name)
+    page.goto("/train")
+    deletes = page.get_by_role("button", name="Delete", exact=True)
+    expect(deletes).to_have_count(3)
+    deletes.first.click()
+    (button := page.get_by_role("button", name="Delete for good")).hover()
+    for _ in range(2):  # on the same spot, whatever has moved there
+        page.mouse.down()
+        page.mouse.up()
+        page.wait_for_timeout(pause_ms)
+    expect(deletes).to_have_count(2)
+    expect(button).to_have_count(0)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    assert list(saved_policies("lander")) == ["Second", "First"]

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from itertools import islice
 
@@ -5,12 +6,12 @@ import numpy as np
 import pytest
 
 from otherwise.engine import InputError, Recipe, load, load_policy, open_world
-from otherwise.engine.counterfactual.holdout import split
 from otherwise.engine.counterfactual.library import discard, saved_policies, shelve
 from otherwise.engine.counterfactual.policy import shipped_policy
-from otherwise.engine.counterfactual.practice import practice
-from otherwise.engine.counterfactual.training_job import _packed, _unpacked, start_training
+from otherwise.engine.counterfactual.sampler import sample_problems
+from otherwise.engine.counterfactual.training_job import _packed, start_training
 from otherwise.engine.files import ASSETS
+from otherwise.engine.saved import restored_episode
 
 SAMPLES = ASSETS / "samples"
 
@@ -24,25 +25,37 @@ def own_folder(tmp_path, monkeypatch):
 def test_episodes_cross_the_pipe_whole_but_for_their_names(sample):
     episode = replace(load(SAMPLES / sample).episode(), name="Jane Doe")
     request = _packed({3: episode})
-    (arrived,) = _unpacked(request, episode.world)
+    (arrived,) = map(restored_episode, json.loads(request))
     np.testing.assert_equal(vars(arrived), vars(episode) | {"name": "Your episode 3"})
 
 
+def drawn(worlds, held_out, count, monkeypatch):
+    """Each problem as its world and window, since a real one takes time to set up."""
+    monkeypatch.setattr(type(worlds[0]), "problem", lambda world, question, window, agent: (world, window))
+    name, rng = worlds[0].episode.world, np.random.default_rng(0)
+    return list(islice(sample_problems(name, Recipe(), rng, worlds, held_out=held_out), count))
+
+
 @pytest.mark.parametrize("sample", ["glucose/child.csv", "lander/crash.csv"])
-def test_held_out_windows_of_one_episode_share_no_step_with_the_others(sample):
+def test_held_out_windows_of_one_episode_share_no_step_with_the_others(sample, monkeypatch):
     world, rng = open_world(load(SAMPLES / sample)), np.random.default_rng(0)
-    sides = split([world])
+    real = sample_problems(world.episode.world, Recipe(), rng, [world], held_out=True)
+    assert len(list(islice(real, 24))) == 24
     trained, judged = (
-        {step for _ in range(500) for step in range(*side.under({}).practice_window(rng) or [0])}
-        for (side,) in sides
+        {step for _, window in drawn([world], held_out, 300, monkeypatch) for step in range(*window)}
+        for held_out in (False, True)
     )
     assert len(trained) > len(judged) > 0
     assert not trained & judged
-    assert len(list(islice(practice(world.episode.world, Recipe(), rng, sides[1]), 24))) == 24
 
 
-def test_of_many_episodes_whole_ones_are_held_out():
-    assert split(list(range(8))) == ([0, 2, 3, 4, 6, 7], [1, 5])
+def test_of_many_episodes_whole_ones_are_held_out(monkeypatch):
+    worlds = [open_world(load(SAMPLES / "lander/crash.csv")) for _ in range(8)]
+    sides = [
+        {worlds.index(world) for world, _ in drawn(worlds, held_out, 200, monkeypatch)}
+        for held_out in (False, True)
+    ]
+    assert sides == [{0, 2, 3, 4, 6, 7}, {1, 5}]
 
 
 def test_a_taken_name_is_numbered_and_nothing_is_replaced():

@@ -23,12 +23,15 @@ class Order:
     name: str
     recipe: Recipe
     files: Sequence[File] | None  # None where the episodes are simulated
+    lacks_rules: bool  # the user chose their own, and typed none
 
 
 def order_form() -> Order:
     world = _choice("World", list(WORLDS), "world", format_func=str.capitalize)
     subjects, files = _practice(world)
-    rules = _rules(world)
+    why = "Under random rules a policy learns to serve any. Its answers obey the question's rules either way."
+    whose = _choice("Rules", ["Random", "None", "Mine"], "rules", help=why)
+    rules = _typed_rules(world) if whose == "Mine" else None if whose == "Random" else []
     method = _choice(
         "Settings",
         list(METHODS),
@@ -50,7 +53,13 @@ def order_form() -> Order:
                 "goal": st.selectbox("Goal", goals, format_func=goals.__getitem__, **_kept("goal"))
             }
     recipe = Recipe.model_validate(dict(base) | chosen | {"subjects": subjects, "rules": rules})
-    return Order(world, name.strip() or f"{datetime.now():%Y-%m-%d %Hh%M}", recipe, files)
+    return Order(
+        world,
+        name.strip() or f"{datetime.now():%Y-%m-%d %Hh%M}",
+        recipe,
+        files,
+        whose == "Mine" and not rules,
+    )
 
 
 def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
@@ -72,14 +81,10 @@ def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
     return (), [File(upload.name, upload.getvalue()) for upload in uploads]
 
 
-def _rules(world: str) -> list[str] | None:
-    why = "Under random rules a policy learns to serve any. Its answers obey the question's rules either way."
-    kind = _choice("Rules", ["Random", "None", "Mine"], "rules", help=why)
-    if kind != "Mine":
-        return None if kind == "Random" else []
+def _typed_rules(world: str) -> list[str]:
     text = st.text_area(
         "My rules, one a line",
-        placeholder=world_named(world).sampler.EXAMPLE_RULE,
+        placeholder=f"Such as {world_named(world).sampler.EXAMPLE_RULE}",
         max_chars=MAX_RULES * MAX_RULE_LENGTH,
         height=68,
         **_kept(f"{world}.rules"),

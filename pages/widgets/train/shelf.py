@@ -26,7 +26,10 @@ def show_shelf() -> None:
             horizontal=True,
             vertical_alignment="center",
         ):
-            _entry(world, folder, key)
+            if st.session_state.get(f"{key}.deleting"):
+                _confirmation(world, folder.name, key)
+            else:
+                _entry(world, folder, key)
 
 
 def _entry(world: str, folder: Path, key: str) -> None:
@@ -42,11 +45,14 @@ def _entry(world: str, folder: Path, key: str) -> None:
             st.caption("Its folder, for `otherwise explain --policy`:")
             st.code(str(folder), language=None)
             st.code(json.dumps(training, indent=1), language="json", height=260)
-    # Keyed, or the next policy's would take this one's place and open under the pointer.
-    with st.popover("Delete", key=f"{key}.deleting", on_change="rerun") as asking:
-        if asking.open:
-            st.text(f"{folder.name} cannot be brought back.")
-            st.button("Delete for good", key=f"{key}.delete", on_click=discard, args=(world, folder.name))
+    st.button("Delete", key=f"{key}.deleting")
+
+
+def _confirmation(world: str, name: str, key: str) -> None:
+    """It takes the entry's place for one run, so no second click can land on another that deletes."""
+    st.text(f"{name}\nA deleted policy cannot be brought back.", width="stretch")
+    st.button("Delete for good", key=f"{key}.delete", type="primary", on_click=discard, args=(world, name))
+    st.button("Keep it", key=f"{key}.keep")
 
 
 def _described(world: str, training: Mapping[str, Any]) -> str:
