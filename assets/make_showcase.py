@@ -9,13 +9,12 @@ from otherwise.engine.files import ASSETS, ROOT, write_atomically
 from otherwise.engine.worlds.lander.player.gif import GAP, HEIGHT, WIDTH, gif
 from otherwise.engine.worlds.lander.player.reel import OTHERWISE, PALETTE, RECORDED, reel
 from otherwise.engine.worlds.lander.replay import replay
-from otherwise.engine.worlds.lander.world import LanderWorld
 
 SHOWCASE = ASSETS / "showcase"
 RESCUES = {
     "crash": ("crash", {}),
     "near-miss": ("near-miss", {}),
-    "heavier": ("hard-landing", {"gravity": -11.5, "wind_power": 0.0, "turbulence_power": 0.0}),
+    "heavier": ("hard-landing", {"gravity": -11.5}),
     "weak-engine": ("crash", {"thrust_limit": 0.7}),
 }
 TARGET_MGDL = 70, 180
@@ -63,8 +62,7 @@ def make() -> None:
             SHOWCASE / f"{name}.json",
         )
     crash = reopen(SHOWCASE / "crash.json")
-    world = LanderWorld(crash.episode)
-    animation = gif(reel(crash, world, replay(crash, world)))
+    animation = gif(reel(crash, replay(crash)))
     for folder in (SHOWCASE, ROOT / "docs" / "images"):
         write_atomically(folder / "rescue.gif", animation)
 

@@ -9,15 +9,16 @@ import gymnasium
 import numpy as np
 import typer
 
-from otherwise.engine import explain, fly, load_policy, open_world
+from otherwise.engine import Question, explain, fly, load_policy, open_world
+from otherwise.engine.archive import Archive
+from otherwise.engine.worlds.lander import sampler
 from otherwise.engine.worlds.lander.pilots import FLAWS, autopilot, flawed
-from otherwise.engine.worlds.lander.window import search
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
-from otherwise.engine.worlds.trials import Trials
+from otherwise.engine.worlds.lander.solvers.refinement import refine
 
 IMPROVED = 0.1
 BUDGET = 5.0
 REFERENCE_EFFORT = 20
+PAPER = {"goal": "paper"}  # the return over the window, which the policy was trained for
 
 
 def windows(count: int, seed: int) -> Iterator[tuple]:
@@ -27,17 +28,16 @@ def windows(count: int, seed: int) -> Iterator[tuple]:
         pilots = [autopilot, lambda *_: rng.uniform(-1, 1, 2), lambda *_: (0, 0)]
         pilots += [flawed(autopilot, flaw, rng) for flaw in FLAWS[:3]]
         flight = fly(pilots[count % len(pilots)], int(rng.integers(2**31)), rng.uniform(-11.9, -4), steps=300)
-        if window := (world := open_world(flight)).practice_window(rng):
+        if window := sampler.window(world := open_world(flight), rng):
             count -= 1
             yield world, window
 
 
 def long_anneal(world, window) -> float:
     """The best gain within BUDGET on the flight model, for many times the usual effort."""
-    trials = Trials(Dynamics(scene := world.scene(window), Rulebook([], world.signals)))
-    trials.attempt(scene.probes())
-    search.search(scene, trials, BUDGET, effort=REFERENCE_EFFORT)
-    return trials.gain[trials.distance <= BUDGET].max()
+    archive = Archive(world.problem(Question(max_distance=BUDGET, settings=PAPER), window))
+    refine(archive, REFERENCE_EFFORT)
+    return archive.gain[archive.distance <= BUDGET].max()
 
 
 def restless(step: int, observation: np.ndarray):
@@ -63,10 +63,13 @@ def main(
     count: int = 300, seed: int = 0, policy: Path | None = None, as_json: bool = typer.Option(False, "--json")
 ) -> None:
     actor, cases = policy and load_policy(policy), list(windows(count, seed))
-    alone = np.array([explain(*case, policy_only=True, policy=actor).gain for case in cases])
+    alone = np.array([explain(*case, policy_only=True, policy=actor, **PAPER).gain for case in cases])
     few = cases[: count // 12]
     within = [
-        [explain(*case, max_distance=BUDGET, policy_only=only, policy=actor).gain for only in (True, False)]
+        [
+            explain(*case, max_distance=BUDGET, policy_only=only, policy=actor, **PAPER).gain
+            for only in (True, False)
+        ]
         + [long_anneal(*case)]
         for case in few
     ]

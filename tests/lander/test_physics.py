@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otherwise.engine import fly, load, open_world
+from otherwise.engine import Question, fly, load, open_world
+from otherwise.engine.rollout import rollout
 from otherwise.engine.worlds.lander import physics
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
@@ -13,7 +14,6 @@ from otherwise.engine.worlds.lander.launch import Launch
 from otherwise.engine.worlds.lander.model import touchdown
 from otherwise.engine.worlds.lander.pilots import FLAWS, autopilot, flawed
 from otherwise.engine.worlds.lander.world import LanderWorld
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
 winds = st.none() | st.tuples(st.floats(0, 20), st.floats(0, 2))
 
@@ -40,11 +40,11 @@ def test_others_recordings_replay_exactly(outside_data):
 @pytest.mark.parametrize("wind", [None, (15.0, 1.5)])
 def test_the_flight_model_predicts_box2ds_gain(wind):
     world = open_world(fly(autopilot, 3, -8.0, wind, steps=80))
-    dynamics = Dynamics(scene := world.scene((40, 60)), Rulebook([], world.signals))
-    plans = scene.admit(np.random.default_rng(0).uniform(-1, 1, (6, 20, 2)))
-    exact = dynamics.play(plans, exact=True).gain
+    problem = world.problem(Question(settings={"goal": "paper"}), (40, 60))
+    plans = problem.project(np.random.default_rng(0).uniform(-1, 1, (6, 20, 2)))
+    exact = rollout(problem, plans, exact=True).gain
     assert np.ptp(exact) > 5
-    np.testing.assert_allclose(dynamics.play(plans).gain, exact, atol=0.1)
+    np.testing.assert_allclose(rollout(problem, plans).gain, exact, atol=0.1)
 
 
 def test_the_models_legs_unfold_in_the_air_as_box2ds_do():

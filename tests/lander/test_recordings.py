@@ -6,7 +6,17 @@ import gymnasium
 import numpy as np
 import pytest
 
-from otherwise.engine import InputError, RecordFlights, explain, fly, load, open_world, override, rescue
+from otherwise.engine import (
+    InputError,
+    Question,
+    RecordFlights,
+    explain,
+    fly,
+    load,
+    open_world,
+    override,
+    rescue,
+)
 from otherwise.engine.worlds.lander.pilots import autopilot
 
 
@@ -14,13 +24,15 @@ from otherwise.engine.worlds.lander.pilots import autopilot
 def test_a_log_without_its_seed_is_rebuilt_and_never_called_exact(sample, stock, seed):
     true = sample("hard-landing").episode
     world = open_world(replace(true, seed=seed))
-    explanation = explain(world, (30, 50))
+    explanation = explain(world, (30, 50), goal="paper")
     details = explanation.answer.details
     assert not details["exact"] and details["reconstruction_error"] > 0 and "Not exact" in explanation.summary
     assert world.record.error_in_flight < 0.01
-    np.testing.assert_allclose(explanation.original["observations"], true.observations[:50], atol=1e-9)
+    np.testing.assert_allclose(explanation.original["observations"][:50], true.observations[:50], atol=1e-9)
     # Noise cannot be inferred where no engine fired, so the true gain is near, and not the same.
-    really = stock(true.seed, explanation.counterfactual["actions"])[1][30:].sum() - true.rewards[30:50].sum()
+    really = (
+        stock(true.seed, explanation.counterfactual["actions"])[1][30:50].sum() - true.rewards[30:50].sum()
+    )
     assert really > 0.5 * explanation.gain > 0
     unchanged = override(world, (30, 50))
     assert unchanged.gain == 0
@@ -39,11 +51,15 @@ def test_wind_and_gravity_are_inferred(told):
 def test_a_rebuilt_flight_keeps_its_wind_until_another_is_asked_for():
     windy = replace(fly(autopilot, 8, -7.0, (12.0, 1.0), steps=60), seed=None)
     stated, unstated = open_world(windy), open_world(replace(windy, enable_wind=False))
-    assert not stated.under({"wind_power": 12, "turbulence_power": 1}).flown_elsewhere
+
+    def under(world, **settings):
+        return world.record_under(Question(settings=settings))
+
+    assert not under(stated, wind_power=12, turbulence_power=1).elsewhere
     for world in (stated, unstated):
-        assert not world.under({"wind_power": 0, "turbulence_power": 0}).record.launch.gusts.any()
-        assert world.under({"gravity": -5}).record.launch.gusts is world.record.launch.gusts
-    assert stated.under({"wind_power": 0}).record.launch.gusts.any(axis=0).tolist() == [False, True]
+        assert not under(world, wind_power=0, turbulence_power=0).launch.gusts.any()
+        assert under(world, gravity=-5).launch.gusts is world.record.launch.gusts
+    assert under(stated, wind_power=0).launch.gusts.any(axis=0).tolist() == [False, True]
 
 
 def test_a_crash_without_its_seed_is_rescued_with_a_caveat(sample):

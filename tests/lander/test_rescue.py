@@ -42,7 +42,8 @@ def test_a_rescue_is_saved_verified_and_drawn(rescued, tmp_path):
     reopened = reopen(tmp_path / "rescue.json")
     assert verify(reopened) < 1e-9
     drawn = replay(reopened)
-    assert (drawn.original.ending, drawn.counterfactual.ending, drawn.warning) == ("crashed", "landed", None)
+    assert (drawn.original.ending, drawn.counterfactual.ending) == ("crashed", "landed")
+    assert reopened.to_json()["warning"] is None
     assert drawn.counterfactual.rewards.sum() - drawn.original.rewards.sum() == pytest.approx(rescued.gain)
     details = rescued.answer.details
     assert drawn.original.throttles[-1].any()  # Gymnasium charges nothing for it
@@ -112,5 +113,5 @@ def test_progress_can_cancel(sample):
 
 
 def test_only_a_lander_can_be_rescued():
-    with pytest.raises(InputError, match="is no lander flight"):
+    with pytest.raises(InputError, match="there is no rescue"):
         rescue(load(ASSETS / "samples" / "glucose" / "missed-bolus.csv"))

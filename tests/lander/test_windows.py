@@ -1,16 +1,18 @@
-"""Answers in a window: in the air, at the ground, and under other settings."""
+"""Answers for the return of a window: in the air, at the ground, and under other settings."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from otherwise.engine import InputError, explain, open_world, override, verify
-from otherwise.engine.readers.agents import shipped_agent
+from otherwise import engine
+from otherwise.engine import InputError, Question, open_world, verify
 from otherwise.engine.worlds.lander.flight import Result
 from otherwise.engine.worlds.lander.physics import HULL_M, throttles
-from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.replay import replay
+
+explain, override = (partial(ask, goal="paper") for ask in (engine.explain, engine.override))
 
 
 def assert_true_to(stock, explanation, **world):
@@ -22,7 +24,7 @@ def assert_true_to(stock, explanation, **world):
         shown = explanation.choose(point)
         observations, rewards = stock(seed, shown.counterfactual["actions"], **world)
         np.testing.assert_array_equal(shown.counterfactual["observations"], observations)
-        assert shown.gain == pytest.approx(rewards[start:].sum() - before)
+        assert shown.gain == pytest.approx(rewards[start:stop].sum() - before)
         assert sum(shown.answer.details["gain_split"].values()) == pytest.approx(shown.gain)
 
 
@@ -37,11 +39,11 @@ def test_answers_are_true_in_the_air_at_touchdown_and_at_the_end(sample, stock, 
 
 def test_a_change_between_two_off_commands_is_never_an_answer(sample):
     explanation = explain(sample("ppo-agent"), (30, 50))
-    recorded = explanation.original["actions"][30:]
+    recorded = explanation.original["actions"][30:50]
     for point in explanation.frontier:
-        changed = point.tail["actions"] != recorded
+        changed = point.tail["actions"][:20] != recorded
         assert changed.any()
-        assert (throttles(point.tail["actions"]) != throttles(recorded))[changed].all()
+        assert (throttles(point.tail["actions"][:20]) != throttles(recorded))[changed].all()
 
 
 def test_commands_recorded_beyond_their_range_are_kept(sample):
@@ -49,14 +51,14 @@ def test_commands_recorded_beyond_their_range_are_kept(sample):
     world = open_world(
         replace(episode, actions=np.where(np.abs(episode.actions) == 1, 3, 1) * episode.actions)
     )
-    scene = world.scene((0, 100))
-    assert world.record.exact and np.abs(scene.recorded).max() == 3
-    np.testing.assert_array_equal(scene.admit(scene.recorded[None])[0], scene.recorded)
+    problem = world.problem(Question(), (0, 100))
+    assert world.record.exact and np.abs(problem.recorded).max() == 3
+    np.testing.assert_array_equal(problem.project(problem.unchanged()), problem.unchanged())
 
 
 def test_a_rules_value_is_applied_as_written(sample):
     explanation = explain(sample("hard-landing"), (10, 30), "y > 0 -> -0.3, 0.2")
-    assert explanation.counterfactual["actions"][10:].tolist() == [[-0.3, 0.2]] * 20
+    assert explanation.counterfactual["actions"][10:30].tolist() == [[-0.3, 0.2]] * 20
 
 
 @pytest.mark.parametrize("rule", ["y > 0 -> 1", "y > 0 -> 2, 0", "y > 0 -> basal 0, 0", "y > 0 -> 0 u, 0"])
@@ -77,9 +79,9 @@ def test_a_landing_that_becomes_a_crash_is_told_and_a_pilot_can_resume(sample):
     explanation = override(sample("wasteful-hover"), (30, 40), side=1)
     assert explanation.answer.details["becomes_crash"] and "Warning" in explanation.summary
     assert replay(explanation).counterfactual.lost
-    for pilot in (autopilot, shipped_agent("lander")):
-        resumed = replay(explanation, resume=pilot)
-        assert resumed.counterfactual.ending.startswith("landed") and "crash" not in (resumed.warning or "")
+    for pilot in ("autopilot", "agent"):
+        resumed = override(sample("wasteful-hover"), (30, 40), side=1, after=pilot)
+        assert replay(resumed).counterfactual.ending.startswith("landed") and "crash" not in resumed.summary
 
 
 def test_a_gain_in_the_window_never_hides_a_worse_flight(sample):
@@ -88,10 +90,10 @@ def test_a_gain_in_the_window_never_hides_a_worse_flight(sample):
     assert explanation.found and not explanation.to_json()["better"]
     assert "lands beside the pad, where the recording lands on the pad" in explanation.summary
 
-    flights = replay(explain(sample("hard-landing"), (30, 60)), resume=autopilot)
+    flights = replay(steered := explain(sample("hard-landing"), (30, 60), after="autopilot"))
     before, after = flights.original.rewards.sum(), flights.counterfactual.rewards.sum()
     assert flights.counterfactual.ending == "landed"
-    assert f"the whole flight's return falls from {before:.1f} to {after:.1f}" in flights.warning
+    assert f"the whole flight's return falls from {before:.1f} to {after:.1f}" in steered.summary
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,9 @@ def test_a_crashed_hull_is_drawn_on_the_terrain(sample):
     drawn = replay(override(sample("near-miss"), (0, 1)))
     x, y, angle = drawn.original.poses[-1, 0]
     corners = complex(x, y) + HULL_M @ [1, 1j] * np.exp(1j * angle)
-    assert np.min(corners.imag - np.interp(corners.real, *drawn.terrain_m.T)) == pytest.approx(0, abs=0.05)
+    assert np.min(corners.imag - np.interp(corners.real, *drawn.record.launch.terrain_m.T)) == pytest.approx(
+        0, abs=0.05
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +138,7 @@ def test_an_action_taken_away_is_not_used(sample):
     free, bound = (
         explain(world, (5, 25), **limits) for limits in ({}, {"dead_engine": "right", "thrust_limit": 0.7})
     )
-    assert (throttles(free.frontier[-1].tail["actions"]).max(axis=0) > [0.7, 0]).all()
+    assert (throttles(free.frontier[-1].tail["actions"][:20]).max(axis=0) > [0.7, 0]).all()
     assert bound.found
     for point in bound.frontier:
         assert (throttles(point.tail["actions"]).max(axis=0) <= [0.7 + 1e-6, 0]).all()
@@ -146,7 +150,8 @@ def test_another_goal_is_solved_again(sample):
 
     usual = best()
     assert best(fuel_price=30).details["fuel"]["counterfactual"] < usual.details["fuel"]["counterfactual"]
-    ends = best(touchdown_speed=0.1).tail["observations"][-1], usual.tail["observations"][-1]
+    landing = partial(explain, sample("hard-landing"), (60, 80), max_distance=6, after="autopilot")
+    ends = [landing(**goal).answer.tail["observations"][20] for goal in ({"touchdown_speed": 0.1}, {})]
     assert np.hypot(*ends[0][2:4]) < np.hypot(*ends[1][2:4])
 
 
@@ -161,4 +166,5 @@ def test_few_edits_are_few_steps(sample, window):
     explanation = explain(sample("hard-landing"), window, max_edits=2)
     assert explanation.found
     for point in explanation.frontier:
-        assert (point.tail["actions"] != explanation.original["actions"][window[0] :]).any(axis=1).sum() <= 2
+        changed = point.tail["actions"][:20] != explanation.original["actions"][slice(*window)]
+        assert changed.any(axis=1).sum() <= 2

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from otherwise.engine import explain, fly, load, open_world, reopen
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.lander import words
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.recorder import to_table
 
@@ -15,7 +16,7 @@ def as_upload(name, text):
 
 
 def test_a_threshold_changes_the_counterfactual_and_not_the_original(studio, page):
-    studio.open("?after=autopilot&condition=high&threshold=1.5")
+    studio.open()
     studio.answers(lambda: studio.upload(as_upload("mine.csv", to_table([fly(autopilot, 5)]))))
     page.get_by_text("Find the window for me").click()
     expect(page.get_by_role("switch", name="Find the window for me")).not_to_be_checked()
@@ -23,22 +24,23 @@ def test_a_threshold_changes_the_counterfactual_and_not_the_original(studio, pag
     original, counterfactual = studio.picture(studio.original), studio.picture(studio.counterfactual)
     expect(page.locator(".key .governed")).to_be_hidden()
 
-    studio.answers(lambda: studio.slider("Threshold").press("Home"))
+    studio.answers(lambda: studio.slider("Threshold").press("End"))
     expect(page.locator(".key .governed")).to_be_visible()
     assert studio.picture(studio.counterfactual) != counterfactual
     assert studio.picture(studio.original) == original
-    assert urlsplit(page.url).query == ""
+    assert urlsplit(page.url).query == "upload=1"
 
     page.get_by_label("More rules, one a line").last.fill("altitude < 1 -> 0, 0")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text('"altitude" is not a signal')
-    expect(studio.counterfactual).to_be_visible()
+    expect(studio.original).to_be_visible()
+    expect(page.get_by_role("button", name="Rule:")).to_have_count(2)
 
     page.get_by_role("button", name="Back to the samples").click()
     expect(page.get_by_role("combobox", name="Sample")).to_be_visible()
+    expect(page.get_by_role("button", name="Rule:")).to_have_count(0)
     studio.upload(as_upload("**empty**.csv", ""))
     expect(page.get_by_role("alert").filter(has_text="**empty**.csv")).to_be_visible()
-    expect(page.get_by_text("y > 0 -> 0, 0")).to_be_visible()
 
 
 def test_from_a_minari_dataset_to_a_rescued_crash_playing_beside_the_original(studio, page, minari_zip):
@@ -105,7 +107,7 @@ def test_the_policy_alone_a_thrust_limit_and_a_softer_touchdown_each_change_the_
     world = open_world(load(ASSETS / "samples" / "lander" / "hard-landing.csv"))
 
     def shows(**question):
-        expect(studio.sentence).to_have_text(explain(world, (5, 25), **question).answer.details["sentence"])
+        expect(studio.sentence).to_have_text(words.lines(explain(world, (5, 25), **question))[0][0])
 
     studio.open("?sample=hard-landing&window=5:25")
     studio.answers(page.get_by_text("The TD3 policy alone").click)
@@ -118,10 +120,29 @@ def test_the_policy_alone_a_thrust_limit_and_a_softer_touchdown_each_change_the_
     studio.answers(lambda: studio.slider("Most main thrust").press("End"))
     page.get_by_text("Another goal").click()
     page.get_by_role("switch", name="A softer touchdown").press("Space")  # a click misses while it unfolds
-    expect(page.locator("p.aside")).to_contain_text(
+    expect(page.locator(".say.quiet")).to_contain_text(
         re.compile(r"speed of 0\.(1\d|20), against 0\.34.*softens")
     )
     expect(page.get_by_role("radio", name="Rescue")).to_be_checked()
+
+
+def test_a_click_on_the_frontier_is_in_the_address_and_the_saved_file(studio, page):
+    studio.open("?sample=near-miss&question=window&window=80:115&after=autopilot&rule=true&action=recorded")
+    plot = page.locator(".st-key-lander-frontier .plot")
+    corner = {"x": 0.9 * plot.bounding_box()["width"], "y": 20}
+    studio.answers(lambda: plot.click(position=corner, force=True))
+    sentence, chips = studio.sentence.inner_text(), page.locator(".st-key-in-force button").all_inner_texts()
+    assert "size=" in page.url and len(chips) == 2
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save").click()
+    page.reload()
+    expect(studio.sentence).to_have_text(sentence)
+
+    studio.open()
+    studio.upload(as_upload("saved.json", download.value.path().read_text()))
+    expect(studio.sentence).to_have_text(sentence)
+    expect(studio.counterfactual).to_contain_text("lands on the pad")
+    expect(page.locator(".st-key-in-force button")).to_have_text(chips, use_inner_text=True)
 
 
 def test_the_home_page_leads_to_the_lander(studio, page):

@@ -8,21 +8,22 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from otherwise.engine import explain, fly, load, open_world, override, reopen, verify
+from otherwise.engine import ask, fly, load, override, verify
 from otherwise.engine.files import ASSETS
+from otherwise.engine.rollout import rollout
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.player.gif import WIDTH, gif
 from otherwise.engine.worlds.lander.player.reel import reel
 from otherwise.engine.worlds.lander.replay import replay
-from otherwise.engine.worlds.lander.report import lander_report
-from otherwise.pages.widgets.lander.choices import STORIES
+from otherwise.engine.worlds.lander.report import report
+from otherwise.pages.widgets.lander.stories import STORIES
+from otherwise.pages.widgets.lander.visit import new_visit
 
 NAME = "</title></script><img src=x>.csv"
 
 
 def reel_of(explanation):
-    world = open_world(explanation.episode).under(explanation.question.settings)
-    return reel(explanation, world, replay(explanation, world))
+    return reel(explanation, replay(explanation))
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,7 @@ def test_the_gif_shows_both_arms_alike_until_the_change(engine_cut):
 
 
 def test_the_exported_page_plays_by_itself(engine_cut, browser, tmp_path):
-    (tmp_path / "flight.html").write_text(lander_report(engine_cut), "utf-8")
+    (tmp_path / "flight.html").write_text(report(engine_cut), "utf-8")
     with browser.new_context(offline=True) as context:
         page, requests = context.new_page(), []
         page.on("request", lambda request: requests.append(request.url))
@@ -97,32 +98,31 @@ def test_the_exported_page_plays_by_itself(engine_cut, browser, tmp_path):
                 assert caption.evaluate("caption => caption.scrollWidth <= caption.clientWidth")
 
 
-@pytest.mark.parametrize("path", sorted((ASSETS / "showcase").glob("*.json")), ids=lambda path: path.stem)
-def test_a_prepared_rescue_is_of_the_shipped_sample_and_lands(path):
-    rescue = reopen(path)
-    sample = load(ASSETS / "samples" / "lander" / rescue.episode.name).episode()
-    np.testing.assert_array_equal(rescue.episode.actions, sample.actions)
+def story_visit(story):
+    visit = new_visit(load(ASSETS / "samples" / "lander" / f"{story.sample}.csv").episode(), None, "")
+    visit.form, wrong = visit.form.reading(story.choices)
+    assert not wrong
+    return visit
+
+
+@pytest.mark.parametrize("story", STORIES[:4], ids=lambda story: story.title)
+def test_a_storys_rescue_is_prepared_for_its_very_question_and_lands(story):
+    visit = story_visit(story)
+    rescue = visit.known(visit.question())
+    assert rescue.question == visit.question()
     assert replay(rescue).counterfactual.ending == "landed"
     assert verify(rescue) < 1e-4
 
 
-@pytest.mark.parametrize(
-    ("title", "rules", "source"),
-    [("Rules are obeyed", ["abs(vx) < 0.18 -> recorded"], ""), ("When fuel is dear", [], "less fuel")],
-)
-def test_a_story_in_a_window_improves_the_whole_flight_and_bears_out_its_title(title, rules, source):
-    (story,) = (story for story in STORIES if story.title == title)
-    recording, price = (
-        load(ASSETS / "samples" / "lander" / f"{story.sample}.csv"),
-        story.choices.get("fuel_price", 1),
-    )
-    explanation = explain(recording, story.choices["window"], rules, fuel_price=price)
-    flights = replay(explanation, resume={"autopilot": autopilot}[story.choices["after"]])
-    assert flights.counterfactual.ending == "landed" and flights.warning is None
+@pytest.mark.parametrize(("title", "source"), [("Rules are obeyed", ""), ("When fuel is dear", "less fuel")])
+def test_a_story_in_a_window_improves_the_whole_flight_and_bears_out_its_title(title, source):
+    visit = story_visit(next(story for story in STORIES if story.title == title))
+    explanation, price = ask(visit.episode, visit.question()), visit.form.fuel_price
+    flights = replay(explanation)
+    assert flights.counterfactual.ending == "landed" and explanation.to_json()["warning"] is None
     assert flights.counterfactual.result().better_than(flights.original.result())
-    unchanged = replay(override(recording, explanation.window), resume=autopilot).counterfactual
-    assert flights.counterfactual.result(price).better_than(
-        unchanged.result(price)
-    )  # not the autopilot's doing
+    problem = visit.world().problem(explanation.question, explanation.window)
+    (unchanged,) = rollout(problem, problem.unchanged(), exact=True).trace  # the autopilot's own doing
+    assert flights.counterfactual.result(price).better_than(unchanged.result(price))
     assert f"by {explanation.gain:.1f}, mostly from {source}" in explanation.summary
-    assert (max(explanation.answer.governed) >= 0) == bool(rules)
+    assert (max(explanation.answer.governed) >= 0) == bool(explanation.question.rules)
