@@ -11,6 +11,11 @@ from otherwise.engine.readers import File
 
 ZONE, LEAD = "Asia/Tokyo", pd.Timedelta(hours=9)
 SENSITIVITY_MGDL = 45
+TANDEM_BOLUSES = (
+    "Type,Bolus Type,Completion Date Time,Insulin Delivered,Bolex Start Date Time,Bolex Completion Date Time,"
+    "Bolex Insulin Delivered,Standard Percent,Duration (mins),Carb Size,Target BG (mg/dL),Correction Factor,"
+    "Carb Ratio"
+)
 
 
 def diary(days: int, start: str = "2025-05-12") -> pd.DataFrame:
@@ -196,8 +201,146 @@ def libreview(rows: pd.DataFrame) -> list[File]:
     return [File("libre.csv", (header + records).encode())]
 
 
-PUMPS = (plain, replaybg, t1d_uom, glooko, nightscout, tidepool_json, tidepool_csv, tidepool_xlsx, carelink)
-PENS = (clarity, libreview)
+def tandem(rows: pd.DataFrame) -> list[File]:
+    """Tandem Source's files. The hourly one says again what the doses say."""
+    hours = rows.pivot_table("basal_u_per_h", rows.time.dt.strftime("%Y-%m-%d"), rows.time.dt.hour)
+    hourly = hours.rename(columns=lambda hour: f"{(hour - 1) % 12 + 1} {'AP'[hour // 12]}M")
+    hourly = hourly.reset_index(names="Event Date")
+    hourly.insert(0, "Serial Number", 1)
+    rows = rows.assign(time=rows.time.dt.strftime("%Y-%m-%dT%H:%M:%S"), dose=rows.basal_u_per_h / 12)
+    tables = {
+        "CGM": (
+            "Device Type,Serial Number,Description,Event Date Time,Readings (mg/dL)",
+            _lines(rows, "Tandem Mobi System,1,EGV,{time},{glucose_mgdl}"),
+        ),
+        "Basal-doses": (
+            "Device Type,Serial Number,Event Date Time,Commanded Basal Dose (units of insulin)",
+            _lines(rows, "Tandem Mobi System,1,{time},{dose}"),
+        ),
+        "Bolus": (
+            TANDEM_BOLUSES,
+            _lines(rows[rows.carbs_g > 0], "Bolus,Food,{time},{bolus_u},,,,100,0,{carbs_g},110,45,10"),
+        ),
+    }
+    files = [File(f"A_1-{name}.csv", f"{header}\n{body}".encode()) for name, (header, body) in tables.items()]
+    return [*files, _csv("A_1-Hourly-basal-delivery.csv", hourly)]
+
+
+def tandem_one_file(rows: pd.DataFrame) -> list[File]:
+    title = b"Tandem Diabetes Care Inc.\nPatient DOB, 1/1/1990\n"
+    return [File("export.csv", b"\n".join([title, *(file.content for file in tandem(rows))]))]
+
+
+def xdrip(rows: pd.DataFrame) -> list[File]:
+    rows = rows.assign(time=rows.time.dt.strftime("%d.%m.%Y;%H:%M"))
+    meals = rows[rows.carbs_g > 0]
+    table = (
+        "DAY;TIME;UDT_CGMS;BG_LEVEL;CH_GR;BOLUS;REMARK\n"
+        + _lines(rows, "{time};{glucose_mgdl};;;;")
+        + _lines(meals, "{time};;99;;;")
+        + _lines(meals, "{time};;;{carbs_g};{bolus_u};")
+        + _lines(meals[2::3], "{time};;;;20;Tresiba")
+    )
+    return [File("export.csv", table.encode())]
+
+
+def mysugr(rows: pd.DataFrame) -> list[File]:
+    """The logbook, and beside it a sensor's readings."""
+    header = (
+        "Date,Time,Tags,Blood Sugar Measurement (mg/dL),Insulin Injection Units (Pen),Basal Injection Units,"
+        "Insulin Injection Units (pump),Insulin (Meal),Insulin (Correction),Temporary Basal Percentage,"
+        'Temporary Basal Duration (Minutes),"Meal Carbohydrates (Grams, Factor 1)",Timezone\n'
+    )
+    meals = rows[rows.carbs_g > 0].assign(time=rows.time.dt.strftime('"%b %d, %Y",%I:%M:%S %p'))
+    book = _lines(meals, "{time},,99,{bolus_u},,,{bolus_u},,,,{carbs_g},GMT+09:00")
+    book += _lines(meals[2::3], "{time},,,,20,,,,,,,GMT+09:00")
+    return [File("logbook.csv", (header + book).encode()), *plain(rows[["time", "glucose_mgdl"]])]
+
+
+def apple_health(rows: pd.DataFrame) -> list[File]:
+    spelled = "%Y-%m-%d %H:%M:%S +0900"
+    rows = rows.assign(
+        time=rows.time.dt.strftime(spelled),
+        end=(rows.time + pd.Timedelta(minutes=5)).dt.strftime(spelled),
+        dose=rows.basal_u_per_h / 12,
+    )
+
+    def records(part: pd.DataFrame, kind: str, unit: str, value: str, end: str = "time", why: int = 0) -> str:
+        inside = (
+            f'>\n  <MetadataEntry key="HKInsulinDeliveryReason" value="{why}"/>\n </Record>' if why else "/>"
+        )
+        return _lines(
+            part,
+            f' <Record type="HKQuantityTypeIdentifier{kind}" sourceName="Loop" unit="{unit}" '
+            f'startDate="{{time}}" endDate="{{{end}}}" value="{{{value}}}"{inside}',
+        )
+
+    meals = rows[rows.carbs_g > 0]
+    export = (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<HealthData locale="en_US">\n'
+        + records(rows, "BloodGlucose", "mg/dL", "glucose_mgdl")
+        + records(rows, "HeartRate", "count/min", "glucose_mgdl") * 5
+        + records(meals, "DietaryCarbohydrates", "g", "carbs_g")
+        + records(rows, "InsulinDelivery", "IU", "dose", "end", 1)
+        + records(meals, "InsulinDelivery", "IU", "bolus_u", why=2)
+        + "</HealthData>\n"
+    )
+    members = {"apple_health_export/export.xml": export, "apple_health_export/export_cda.xml": "<a/>"}
+    return [File("export.zip", zipped(members))]
+
+
+def ohio(rows: pd.DataFrame) -> list[File]:
+    rows = rows.assign(time=rows.time.dt.strftime("%d-%m-%Y %H:%M:%S"))
+    meals = rows[rows.carbs_g > 0]
+    events = {
+        "glucose_level": _lines(rows, '<event ts="{time}" value="{glucose_mgdl}"/>'),
+        "basal": _lines(rows, '<event ts="{time}" value="{basal_u_per_h}"/>'),
+        "temp_basal": "",
+        "bolus": _lines(
+            meals, '<event ts_begin="{time}" ts_end="{time}" dose="{bolus_u}" bwz_carb_input="9"/>'
+        ),
+        "meal": _lines(meals, '<event ts="{time}" type="Lunch" carbs="{carbs_g}"/>'),
+    }
+    inside = "".join(f"<{name}>\n{lines}</{name}>\n" for name, lines in events.items())
+    patient = f'<patient id="1" weight="99" insulin_type="Novalog">\n{inside}</patient>'
+    return [File("1-ws-training.xml", patient.encode())]
+
+
+def diatrend(rows: pd.DataFrame) -> list[File]:
+    meals, book = rows[rows.carbs_g > 0], io.BytesIO()
+    sheets = {
+        "CGM": {"date": rows.time, "mg/dl": rows.glucose_mgdl},
+        "Bolus": {
+            "date": meals.time,
+            "normal": meals.bolus_u,
+            "carbInput": meals.carbs_g,
+            "insulinSensitivityFactor": SENSITIVITY_MGDL,
+        },
+        "Basal": {"date": rows.time, "duration": 300_000, "rate": rows.basal_u_per_h},
+    }
+    with pd.ExcelWriter(book) as writer:
+        for name, columns in sheets.items():
+            pd.DataFrame(columns).to_excel(writer, sheet_name=name, index=False)
+    return [File("Subject1.xlsx", book.getvalue())]
+
+
+def hupa(rows: pd.DataFrame) -> list[File]:
+    table = {
+        "time": rows.time.dt.strftime("%Y-%m-%dT%H:%M:%S"),
+        "glucose": rows.glucose_mgdl,
+        "heart_rate": 70,
+        "basal_rate": rows.basal_u_per_h / 12,
+        "bolus_volume_delivered": rows.bolus_u,
+        "carb_input": rows.carbs_g / 10,
+    }
+    return [File("HUPA0001P.csv", pd.DataFrame(table).to_csv(index=False, sep=";").encode())]
+
+
+PUMPS = (
+    *(plain, replaybg, t1d_uom, glooko, nightscout, tidepool_json, tidepool_csv, tidepool_xlsx, carelink),
+    *(tandem, tandem_one_file, apple_health, ohio, diatrend, hupa),
+)
+PENS = (clarity, libreview, xdrip, mysugr)
 
 
 def zipped(members: dict[str, str] | dict[str, bytes]) -> bytes:

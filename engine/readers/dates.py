@@ -16,6 +16,7 @@ MOMENT = (
     r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? *(?:(?P<half>[ap])\.? ?m\.?)? *"
     r"(?P<zone>Z|UTC|GMT)? *(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
+HALVES = {"am": r"上午|午前|오전|π\.?μ\.?|ص|ÖÖ", "pm": r"下午|午後|오후|μ\.?μ\.?|م|ÖS"}
 YEAR_LAST = r"^([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})\.?$"
 EARLIEST, LATEST = pd.Timestamp("1900-01-01"), pd.Timestamp("2200-01-01")
 MOST_DATES = 20_000
@@ -31,7 +32,7 @@ class AmbiguousDates(InputError):
 
 def read_times(text: pd.Series, where: str, day_first: bool | None = None) -> pd.DataFrame:
     """`at` is in UTC where the text gives a zone, as `utc` says; `offset` is the zone's lead, if written."""
-    times = _plain_iso(text)
+    times = _plain_iso(text) if len(text) else _frame(pd.Series([], text.index, "M8[s]"))
     if times is None:
         counted = len(text) and text.str.fullmatch(r"[0-9]{5,13}([.,][0-9]+)?").all()
         times = _counted(text) if counted else _spelled(text, where, day_first)
@@ -40,6 +41,11 @@ def read_times(text: pd.Series, where: str, day_first: bool | None = None) -> pd
         line = wrong.idxmax()
         raise InputError(f'{where} {line}: "{text[line].strip()[:40]}" is not a date with a time of day.')
     return times
+
+
+def local_times(at: pd.Series) -> pd.DataFrame:
+    """As `read_times` gives them, for times that a reader has worked out."""
+    return _frame(at)
 
 
 def _frame(at: pd.Series, utc: bool = False, offset: pd.Series | None = None) -> pd.DataFrame:
@@ -74,6 +80,10 @@ def _seconds(count: pd.Series) -> pd.Series:
 
 
 def _spelled(text: pd.Series, where: str, day_first: bool | None) -> pd.DataFrame:
+    if not text.str.isascii().all():
+        for half, words in HALVES.items():
+            text = text.str.replace(rf"({words}) ?([\d:]+)$", rf"\2 {half}", regex=True)
+            text = text.str.replace(rf"({words})$", half, regex=True)
     # Spreadsheets write midnight as the date alone.
     timed = text.str.contains(r":|\d[ T]\d\d?[.h]\d\d")
     parts = pc.extract_regex(pa.array(text.where(timed, text + " 0:00") if timed.any() else text), MOMENT)

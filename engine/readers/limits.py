@@ -3,6 +3,7 @@
 MEGABYTE = 2**20
 
 BYTES = 200 * MEGABYTE  # of all the files of a recording together, once unpacked
+SIEVED_BYTES = 8_192 * MEGABYTE  # of a file of which only some records are kept
 FILES = 2_000
 ROWS = 2_000_000  # of a table, or steps of a dataset
 EPISODES = 20_000

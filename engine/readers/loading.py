@@ -63,7 +63,9 @@ def load(
     """
     given, answers = listed(sources), Answers(day_first, {} if columns is None else columns)
     found: list[Found] = []
-    for file, named in gather(given):
+    for file, named in gather(
+        given, [sieve for readers in registered().values() for sieve in readers.sieves]
+    ):
         own = list(read(file, answers))
         unread = [each for each in own if isinstance(each, Unread)]
         if named and len(unread) == len(own) and not (given[1:] and unread[0].empty):

@@ -107,7 +107,7 @@ def _read(store: Sequence[Piece], metadata: Record, notes: Sequence[Piece]) -> D
         options = about["options"] if isinstance(about.get("options"), dict) else {}
         episodes.append(Trajectory(place, trajectories.seed(about.get("seed"), place), options, *series))
     spec = metadata.get("env_spec") or str(stored_spec)
-    spec = parse_json(spec, name) if spec and isinstance(spec, str) else None
+    spec = parse_json(spec, name)[0] if isinstance(spec, str) and spec.strip() else None
     return Dataset(name, "Minari dataset", spec if isinstance(spec, dict) else None, tuple(episodes))
 
 

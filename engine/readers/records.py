@@ -14,6 +14,7 @@ from otherwise.engine.readers.sources import File
 from otherwise.engine.readers.table import Table
 
 Record = dict[str, Any]
+CONTENT = re.compile(r"\S")
 
 
 @dataclass(frozen=True)
@@ -37,29 +38,45 @@ def is_json(file: File) -> bool:
 
 
 def read_records(file: File) -> Records:
-    """An array of objects, the arrays that an object wraps, or else the object itself."""
+    """Arrays of objects, objects one after another, or the arrays that a single object wraps."""
     count = file.content.count
     if count(b"{") + count(b"[") > limits.ROWS or count(b",") > limits.PARSED_CELLS:
         raise InputError(
             f"{file.name}: JSON may have at most {limits.ROWS:,} objects and {limits.PARSED_CELLS:,} values."
         )
-    top = parse_json(file.text(), file.name)
-    if isinstance(top, dict):
-        top = [item for value in top.values() if isinstance(value, list) for item in value] + [top]
-    return Records(file.name, [item for item in top if isinstance(item, dict)])
+    items = []
+    documents = parse_json(file.text(), file.name)
+    for top in documents:
+        if isinstance(top, dict) and len(documents) == 1:
+            items += [item for value in top.values() if isinstance(value, list) for item in value]
+        items += top if isinstance(top, list) else [top]
+    return Records(file.name, [item for item in items if isinstance(item, dict)])
 
 
-def parse_json(text: str, name: str) -> Any:
+def parse_json(text: str, name: str) -> list[Any]:
+    """Each document: a database writes one a line, and pages of an API's answers get saved end to end."""
+    decoder = json.JSONDecoder(object_hook=_untyped if '"$' in text else None)
+    documents, end = [], 0
     try:
-        return json.loads(text)
+        while start := CONTENT.search(text, end):
+            document, end = decoder.raw_decode(text, start.start())
+            documents.append(document)
+        return documents
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {error.lineno}, column {error.colno}: the JSON is broken or cut short."
         ) from error
     except (RecursionError, ValueError) as error:
         raise InputError(
-            f"{name}: the JSON is nested too deeply, or has a number that is too long."
+            f"{name}: the JSON is nested too deeply, or has a number that cannot be read."
         ) from error
+
+
+def _untyped(record: Record) -> Any:
+    """MongoDB wraps a value in its type, as in {"$numberLong": "1747213200000"}."""
+    if len(record) != 1 or not (kind := next(iter(record))).startswith(("$number", "$date", "$oid")):
+        return record
+    return float(str(record[kind])) if kind.startswith("$number") else record[kind]
 
 
 def _text(value: Any) -> str:

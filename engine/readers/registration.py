@@ -9,7 +9,7 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.readers.columns import Columns
 from otherwise.engine.readers.records import Records
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.sources import File
+from otherwise.engine.readers.sources import File, Sieve
 from otherwise.engine.readers.trajectories import Dataset
 
 Part = Any  # a `Recording`, or a value of the world's own that only its `join` looks into
@@ -19,6 +19,7 @@ Part = Any  # a `Recording`, or a value of the world's own that only its `join` 
 class Readers:
     """Each reader returns a part, or None for what is not its own. They are asked in order."""
 
+    sieves: Sequence[Sieve] = ()
     files: Sequence[Callable[[File], Part | None]] = ()  # asked first, for what is neither a table nor JSON
     sheets: Sequence[Callable[[Sheet, bool | None], Part | None]] = ()  # also given `day_first`
     records: Sequence[Callable[[Records], Part | None]] = ()

@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -28,6 +28,7 @@ DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, TokenError),
     *(EOFError, MemoryError, OSError, RuntimeError, ValueError),
 )
+HEAD_BYTES = 4096
 MOST_LISTED = 3 * limits.EPISODES + limits.FILES  # an archive also lists folders
 EPISODE_FILE = (
     r"(.*[/\\])?\d+[/\\](part-\d+\.\w+|metadata\.json)"  # Minari's Arrow storage has two an episode
@@ -78,6 +79,15 @@ class File:
         return bool(self.members) and all(member.filename.endswith(".npy") for member in self.members)
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """Keeps only a part of a file that may be too large to hold, as its chunks stream by."""
+
+    head: bytes  # a pattern in the file's first bytes
+    kept: Callable[[Iterator[bytes]], Iterator[bytes]]
+    whole_export: bool = False  # nothing else in its archive is of use
+
+
 Source = str | PathLike[str] | File
 Sources = Any  # a source, a path in bytes, an open file, a data frame, or any iterable of these
 
@@ -124,12 +134,12 @@ def _opened(stream: Any) -> File:
         raise InputError(f"{printable(name)}: the open file cannot be read. Give its path.") from error
 
 
-def gather(sources: Iterable[Source]) -> Iterator[tuple[File, bool]]:
+def gather(sources: Iterable[Source], sieves: Sequence[Sieve] = ()) -> Iterator[tuple[File, bool]]:
     """Each file, and whether it was named itself and not merely found in a folder or an archive."""
-    intake = _Intake()
+    intake = _Intake(sieves)
     for source in sources:
         if isinstance(source, File):
-            yield from intake.unpack(intake.admit(source.name, source.content), named=True)
+            yield from intake.unpack(intake.take(source), named=True)
             continue
         given = _path(os.fspath(source))
         try:
@@ -171,16 +181,46 @@ def files_under(path: Path) -> Iterator[Path]:
 class _Intake:
     """Counts the bytes and files of one recording against the limits, and keeps their names apart."""
 
-    def __init__(self) -> None:
+    def __init__(self, sieves: Sequence[Sieve]) -> None:
+        self.sieves = sieves
         self.room = limits.BYTES
         self.files = self.episode_files = 0
         self.names: Counter[str] = Counter()
 
+    def take(self, file: File) -> File:
+        if self.sieve(file.content):
+            return self.read(file.name, io.BytesIO(file.content))
+        return self.admit(file.name, file.content)
+
     def read(self, name: str, stream: IO[bytes] | gzip.GzipFile) -> File:
-        content = io.BytesIO()
-        while content.tell() <= self.room and (chunk := stream.read(limits.MEGABYTE)):
-            content.write(chunk)
+        content, head = io.BytesIO(), stream.read(HEAD_BYTES)
+        chunks = _chunks(name, head, stream)
+        for chunk in sieve.kept(chunks) if (sieve := self.sieve(head)) else chunks:
+            if content.write(chunk) and content.tell() > self.room:
+                break
         return self.admit(name, content.getvalue())
+
+    def sieve(self, content: bytes) -> Sieve | None:
+        head = content[:HEAD_BYTES]
+        tagged = head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<")
+        return next((sieve for sieve in self.sieves if tagged and re.search(sieve.head, head)), None)
+
+    def wanted(self, file: File) -> list[zipfile.ZipInfo]:
+        """An archive's files, or those that are a whole export in themselves."""
+        members = [
+            m for m in file.members if not m.is_dir() and not any(map(_hidden, PurePath(m.filename).parts))
+        ]
+        marked = [member for member in members if member.filename.lower().endswith(".xml")]
+        if not marked or file.is_workbook:
+            return members
+        try:
+            archive = file.archive()
+            sieves = [self.sieve(archive.open(member).read(HEAD_BYTES)) for member in marked]
+        except DAMAGE as error:
+            raise _damaged(file.name) from error
+        return [
+            member for member, sieve in zip(marked, sieves, strict=True) if sieve and sieve.whole_export
+        ] or members
 
     def admit(self, name: str, content: bytes) -> File:
         # Rows are told apart by their file's name: two people's export.csv must not pass for one file.
@@ -191,12 +231,21 @@ class _Intake:
         self.episode_files += bool(re.fullmatch(EPISODE_FILE, name))
         if self.files - min(self.episode_files, 2 * limits.EPISODES) > limits.FILES:
             raise _too_many_files(name)
-        if len(content) > self.room or file.unpacked_bytes > self.room:
+        if len(content) > self.room or self.size(file) > self.room:
             raise InputError(
                 f"{name}: a recording may take at most {limits.BYTES // limits.MEGABYTE} MB, unpacked."
             )
-        self.room -= file.unpacked_bytes
+        self.room -= self.size(file)
         return file
+
+    def size(self, file: File) -> int:
+        """An archive's XML is counted as it is read, since a sieve may keep little of it."""
+        if not file.members or file.is_workbook:
+            return file.unpacked_bytes
+        sizes = (
+            member.file_size for member in self.wanted(file) if not member.filename.lower().endswith(".xml")
+        )
+        return max(len(file.content), sum(sizes))
 
     def unpack(self, file: File, named: bool) -> Iterator[tuple[File, bool]]:
         """Opens one level of compression: an archive inside an archive stays closed."""
@@ -205,7 +254,7 @@ class _Intake:
             yield file, named
             return
         # What it holds is counted in its place.
-        self.room += file.unpacked_bytes
+        self.room += self.size(file)
         self.files -= 1
         try:
             if gzipped:
@@ -213,13 +262,27 @@ class _Intake:
                 yield self.read(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.content))), named
                 return
             archive = file.archive()
-            for member in file.members:
-                if not member.is_dir() and not any(map(_hidden, PurePath(member.filename).parts)):
-                    yield self.read(f"{file.name}/{member.filename}", archive.open(member)), False
+            for member in self.wanted(file):
+                yield self.read(f"{file.name}/{member.filename}", archive.open(member)), False
         except InputError:
             raise
         except DAMAGE as error:
-            raise InputError(f"{file.name}: the archive is damaged, cut short or locked.") from error
+            raise _damaged(file.name) from error
+
+
+def _chunks(name: str, head: bytes, stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    yield head
+    for _ in range(limits.SIEVED_BYTES // limits.MEGABYTE):
+        if not (chunk := stream.read(limits.MEGABYTE)):
+            return
+        yield chunk
+    raise InputError(
+        f"{name}: an export may take at most {limits.SIEVED_BYTES // limits.MEGABYTE:,} MB, unpacked."
+    )
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(f"{name}: the archive is damaged, cut short or locked.")
 
 
 def _too_many_files(name: str) -> InputError:

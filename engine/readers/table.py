@@ -48,9 +48,10 @@ class Table:
     def has(self, column: str) -> bool:
         return self.position(column) is not None
 
-    def title(self, column: str | int) -> str:
+    def title(self, column: str | int, whole: bool = False) -> str:
         position = self.position(column)
-        return self.header[position][:60] if position is not None and position < len(self.header) else ""
+        title = self.header[position] if position is not None and position < len(self.header) else ""
+        return title if whole else title[:60]
 
     def text(self, column: str | int) -> pd.Series:
         """A column that the table lacks is all blank."""
@@ -62,17 +63,32 @@ class Table:
 
     def numbers(self, column: str | int, unit: str | None = None, required: bool = False) -> pd.Series:
         """NaN where blank, unless `required`. A cell may add `unit`, or the one in the column's name."""
+        unit = unit or unit_in(self.title(column))
+        numbers, unreadable = self.readable(column, unit)
+        wrong = numbers.isna() if required else unreadable
+        self.refuse(wrong, column, "is not a number" + (f" in {unit}" if unit else ""))
+        return numbers
+
+    def readable(self, column: str | int, unit: str | None = None) -> tuple[pd.Series, pd.Series]:
+        """The numbers, and which cells are neither a number nor blank."""
         text = self.text(column)
         numbers = to_numbers(text)
-        if not numbers.hasnans:
-            return numbers
-        wanted = required | ~text.str.fullmatch(BLANK)
-        if (odd := wanted & numbers.isna()).any():
-            unit = unit or unit_in(self.title(column))
+        odd = numbers.isna() & (text != "")
+        if odd.any():
+            odd &= ~text.str.fullmatch(BLANK)
             amounts, units = split_units(text[odd])
             numbers = numbers.fillna(amounts[units == unit])
-            self.refuse(odd & numbers.isna(), column, "is not a number" + (f" in {unit}" if unit else ""))
-        return numbers
+        return numbers, odd & numbers.isna()
+
+    def nested(self, columns: str, field: str, alone: bool = True) -> pd.Series:
+        """`field` of an object written out in one of the columns, or a number that stands `alone` there."""
+        found = pd.Series(np.nan, self.body.lines)
+        for place, name in enumerate(self.keys if len(self) else []):
+            if re.fullmatch(columns, name):
+                text = self.text(place)
+                inner = text[text.str.contains(field)].str.extract(rf"""['"]{field}['"]: *['"]?([\d.]+)""")[0]
+                found = found.fillna(to_numbers(inner.reindex(text.index).fillna(text if alone else "")))
+        return found
 
     def amounts(self, column: str | int, unit: str) -> pd.Series:
         """Numbers that cannot be negative."""

@@ -28,7 +28,7 @@ def test_an_export_gives_the_diary_back(export):
     else:  # a rate without a duration is unknown after the last row
         np.testing.assert_allclose(episode.basal_u_per_h[:-1], DIARY.basal_u_per_h[:-1])
         assert episode.closed_loop
-    if export.__name__.startswith(("tidepool", "nightscout", "carelink")):
+    if export.__name__.startswith(("tidepool", "nightscout", "carelink", "tandem", "diatrend")):
         assert episode.pump_sensitivity_mgdl_per_u == pytest.approx(exports.SENSITIVITY_MGDL)
     assert episode.weight_kg == (64 if export is exports.replaybg else None)
 
@@ -135,7 +135,7 @@ def test_a_days_automatic_insulin_is_basal_at_unknown_times_and_never_a_bolus():
 
 def test_micro_boluses_are_basal_and_a_square_bolus_is_spread():
     pulses = [f"12:{5 * n:02}:00,,Normal,0.1,,CLOSED_LOOP_MICRO_BOLUS," for n in range(1, 12)]
-    episode = carelink("11:00:00,0.6,,,,,", "12:00:00,,Square,3,00:30:00,MANUAL,", *pulses).episode()
+    episode = carelink("11:00:00,0.6,,,,,", "12:30:00,,Square,3,00:30:00,MANUAL,", *pulses).episode()
     np.testing.assert_allclose(episode.basal_u_per_h[:11], [0.6] + [1.2] * 10)
     np.testing.assert_allclose(episode.bolus_u, [0.5] * 6 + [0] * 6)
     np.testing.assert_allclose(episode.sensor_mgdl, 5.5 * 18.016)

@@ -2,6 +2,7 @@ import io
 import json
 
 import h5py
+import gymnasium
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -166,3 +167,26 @@ def test_a_folder_sorts_into_recordings(tmp_path):
         (tmp_path / name).write_bytes(file.content)
     found = [sorted(str(path.relative_to(tmp_path)) for path in group) for group in recordings_in(tmp_path)]
     assert sorted(found) == sorted(map(sorted, groups))
+
+
+@pytest.mark.parametrize("reset", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("flagged", ["last", "first"])
+def test_arrays_from_a_vector_environment(reset, flagged):
+    environments = gymnasium.make_vec("LunarLander-v3", 3, "sync", {"autoreset_mode": reset}, continuous=True)
+    observation, actions, steps = environments.reset(seed=5)[0], np.zeros((3, 2), np.float32), []
+    for _ in range(100):
+        following, reward, ended, *_ = environments.step(actions)
+        steps.append((observation, actions, reward, ended))
+        observation = following
+    observations, actions, rewards, ended = map(np.array, zip(*steps, strict=True))
+    dones = ended if flagged == "last" else np.roll(ended, 1, axis=0)
+    content = io.BytesIO()
+    np.savez(content, observations=observations, actions=actions, rewards=rewards, dones=dones, seed=5)
+    episodes = load(File("rollout.npz", content.getvalue())).episodes
+    assert [episode.seed for episode in episodes] == [5, None, 6, None, 7, None]
+    for number, end in enumerate(ended.argmax(axis=0) + 1):
+        first, second = episodes[2 * number : 2 * number + 2]
+        np.testing.assert_array_equal(first.observations, observations[:end, number])
+        np.testing.assert_array_equal(
+            second.observations, observations[end + (reset == "NextStep") :, number]
+        )

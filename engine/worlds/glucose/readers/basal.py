@@ -12,6 +12,7 @@ from otherwise.engine.worlds.glucose.readers.log import Kind
 from otherwise.engine.worlds.glucose.readers.schedule import DAY, Profile, scheduled
 
 LONGEST_HOLD = DAY + HOUR  # a pump restates its rate at least every midnight
+PERHAPS = 0.5  # suspended
 MANUAL_CHANGES_A_DAY = 26  # more than any schedule has
 MANUAL_RATES = 150  # more different rates than schedules and temps set by hand give
 
@@ -33,13 +34,17 @@ class Basal:
         changes_a_day = np.count_nonzero(np.diff(rates)) / max(1, self.known_hours / 24)
         return bool(changes_a_day > MANUAL_CHANGES_A_DAY or len(np.unique(rates)) > MANUAL_RATES)
 
+    def hours(self, edges: Array) -> Array:
+        """How much is known between each pair of `edges`."""
+        return self._integral(~np.isnan(self.u_per_h), edges) / HOUR
+
     def units(self, edges: Array) -> Array:
         return self._integral(np.nan_to_num(self.u_per_h), edges) / HOUR
 
     def mean_u_per_h(self, edges: Array) -> Array:
         """Between each pair of `edges`, where over half of that time is known: logs leave seconds out."""
-        known = self._integral(~np.isnan(self.u_per_h), edges)
-        return (self.units(edges) * HOUR / np.where(known > np.diff(edges) / 2, known, np.nan)).round(9)
+        known = self.hours(edges)
+        return (self.units(edges) / np.where(known > np.diff(edges) / HOUR / 2, known, np.nan)).round(9)
 
     def _integral(self, values: np.ndarray, edges: Array) -> Array:
         return np.diff(np.interp(edges, self.edges, np.r_[0, np.cumsum(values * np.diff(self.edges))]))
@@ -49,10 +54,10 @@ def delivered(
     entries: pd.DataFrame, timeline: Sequence[Profile], logged: tuple[float, float], clock: Clock
 ) -> Basal:
     """`logged` is the span in which no temp can be missing from the log, so that the schedule applies."""
-    rates, temps, stops, vague = (
-        _spans(entries, *kinds)
-        for kinds in ([Kind.RATE], [Kind.TEMP, Kind.TEMP_FACTOR], [Kind.SUSPENDED], [Kind.BASAL_OF_DAY])
-    )
+    # A temp may be given both ways: as a share it follows the schedule, if there is one to follow.
+    both = [Kind.TEMP, Kind.TEMP_FACTOR] if timeline else [Kind.TEMP_FACTOR, Kind.TEMP]
+    rates, temps, vague = (_spans(entries, *kinds) for kinds in ([Kind.RATE], both, [Kind.BASAL_OF_DAY]))
+    stops = _suspensions(entries, logged[1])
     minutes = np.arange(logged[0] // 60 + 1, logged[1] / 60) * 60 if timeline else np.empty(0)
     ends = [spans[side] for spans in (rates, temps, stops, vague) for side in ("moment", "end")]
     edges = np.unique(np.concatenate([*ends, minutes, logged]))
@@ -63,8 +68,9 @@ def delivered(
         rate = np.where(applies, scheduled(timeline, "basal", moments, clock.lead(moments)), rate)
     temp, kind = _at(moments, temps), _at(moments, temps, "kind")
     rate = np.select([kind == Kind.TEMP, kind == Kind.TEMP_FACTOR], [temp, temp * rate], rate)
-    rate[_at(moments, stops) == 1] = 0
-    rate[~np.isnan(_at(moments, vague))] = np.nan
+    stopped = _at(moments, stops)
+    rate[stopped == 1] = 0
+    rate[(stopped == PERHAPS) | ~np.isnan(_at(moments, vague, "kind"))] = np.nan
     return Basal(edges, rate)
 
 
@@ -73,9 +79,26 @@ def held(entries: pd.DataFrame, moments: Array) -> Array:
     return _at(moments, _spans(entries.assign(kind=Kind.RATE), Kind.RATE))
 
 
+def _suspensions(entries: pd.DataFrame, end: float) -> dict[str, Array]:
+    """A suspension whose end was not logged ended at some time before the pump next gave insulin."""
+    stops = _spans(entries, Kind.SUSPENDED)
+    start, stopped = stops["moment"], stops["value"] == 1
+    unresumed = stopped & np.isnan(stops["minutes"]) & (np.r_[stopped, True][1:] | (stops["end"] == start))
+    given = entries["moment"][
+        entries["kind"].isin([Kind.BOLUS, Kind.TEMP, Kind.RATE]) & (entries["value"] > 0)
+    ]
+    active = np.r_[given, np.inf][np.searchsorted(given, start, "right")]
+    following = np.r_[start, np.inf][1:]
+    last = np.where(np.isinf(following), np.clip(end, start, start + LONGEST_HOLD), following)
+    return stops | {
+        "end": np.where(unresumed, np.minimum(active, last), stops["end"]),
+        "value": np.where(unresumed & (active < last), PERHAPS, stops["value"]),
+    }
+
+
 def _spans(entries: pd.DataFrame, *kinds: Kind) -> dict[str, Array]:
     """An entry ends after its minutes or at the next. At one moment the longer wins, then the later."""
-    own = np.flatnonzero(np.isin(entries["kind"], kinds))
+    own = np.concatenate([np.flatnonzero(entries["kind"] == kind) for kind in kinds])
     own = own[np.lexsort([entries[column].to_numpy()[own] for column in ("minutes", "moment")])]
     spans = {column: entries[column].to_numpy()[own] for column in ("moment", "minutes", "value", "kind")}
     start, minutes = spans["moment"], spans["minutes"]

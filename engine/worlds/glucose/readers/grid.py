@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from otherwise.engine.arrays import Array
+from otherwise.engine.worlds.glucose.readers.log import UNTIMED
 
 NEAR_STEPS = 0.6  # a little over half, so that a sensor out of phase with the grid leaves no false gaps
 
@@ -26,9 +27,11 @@ def amounts(entries: pd.DataFrame, edges: Array, known: tuple[float, float]) -> 
     """What falls in each step. NaN outside the `known` span, and where an entry's amount is unknown."""
     steps = len(edges) - 1
     start, amount, minutes = (entries[column].to_numpy() for column in ("moment", "value", "minutes"))
-    spread = (minutes >= 1) & ~np.isnan(amount)
-    step = np.searchsorted(edges, start[~spread], "right")
-    total = np.bincount(step, amount[~spread], steps + 2)[1:-1].astype(float)
+    untimed = (entries["tag"] == UNTIMED).to_numpy()
+    spread = (minutes >= 1) & ~np.isnan(amount) & ~untimed
+    at_once = ~spread & ~untimed
+    step = np.searchsorted(edges, start[at_once], "right")
+    total = np.bincount(step, amount[at_once], steps + 2)[1:-1].astype(float)
     if spread.any():
         seconds = minutes[spread] * 60
         moments = np.r_[start[spread], start[spread] + seconds]
@@ -36,4 +39,8 @@ def amounts(entries: pd.DataFrame, edges: Array, known: tuple[float, float]) -> 
         rate = np.cumsum(np.r_[amount[spread] / seconds, -amount[spread] / seconds][order])
         given = np.r_[0, np.cumsum(rate[:-1] * np.diff(moments[order]))]
         total += np.diff(np.interp(edges, moments[order], given)).round(6).clip(0)
+    # Nothing is known of the steps over which an unknown amount ran, or one whose timing is not logged.
+    vague = (minutes >= 1) & (np.isnan(amount) | untimed)
+    for first, length in zip(start[vague], minutes[vague] * 60, strict=True):
+        total[np.searchsorted(edges, first, "right") : np.searchsorted(edges, first + length)] = np.nan
     return np.where((edges[1:] > known[0]) & (edges[:-1] <= known[1]), total, np.nan)

@@ -11,9 +11,9 @@ LONG_ACTING = {
     "Lantus": ("lantus|optisulin", "glargine"),
     "Basaglar": ("basaglar|abasria", "glargine"),
     "Semglee": ("semglee", "glargine"),
-    "Glargine": ("glargin|rezvoglar|lusduna|basalog|basalin|glaritus", "glargine"),
+    "Glargine": ("glargin|rezvoglar|lusduna|basalog|basalin\\b|glaritus|soliqua|suliqua", "glargine"),
     "Levemir": ("levemir|detemir", "detemir"),
-    "Tresiba": ("tresiba|degludec|degludek", "degludec"),
+    "Tresiba": ("tresiba|degludec|degludek|xultophy", "degludec"),
     "Awiqli": ("awiqli|icodec", "icodec"),
     "NPH": (rf"\bnph\b|isophan|insulatard|protaphan|{HUMAN}(n|i|basal)\b", "NPH"),
 }
@@ -26,7 +26,7 @@ RAPID = {
     "Apidra": "apidra|glulisin",
     "Regular": rf"actrapid|regular|{HUMAN}(r|s|rapid|normal)\b",
 }
-MIXED = r"mix|ryzodeg|actraphane|\bcomb\b|\bm3\b|\b(70.30|75.25|50.50|30.70)\b"  # neither one nor the other
+MIXED = r"mix|compounds|ryzodeg|actraphane|\bcomb\b|\bm3\b|\b(70.30|75.25|50.50|30.70)\b"
 LONG_WORDS = r"long|lang|l.ngv|lent[ae]|depot|basal|pitk|d.ugo|intermediate|prolong|retard|длит|долг"
 RAPID_WORDS = r"fast|r.pid|schnell|kurz|snel|snabb|hurtig|nopea|bolus|short|szybk|коротк|быстр"
 BY_NAME = {name: pattern for name, (pattern, _) in LONG_ACTING.items()} | RAPID

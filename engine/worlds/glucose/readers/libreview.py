@@ -5,9 +5,9 @@ import re
 import pandas as pd
 
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.table import Table, find_table
+from otherwise.engine.readers.table import Table, find_table, table_under
 from otherwise.engine.worlds.glucose.readers.insulins import LONG_WORDS
-from otherwise.engine.worlds.glucose.readers.log import GLUCOSE_UNIT, NOT_THE_SENSOR, Kind, Log
+from otherwise.engine.worlds.glucose.readers.log import EXCHANGES, NOT_THE_SENSOR, Kind, Log
 
 # Each column's English name, and how far it stands from the sensor's history.
 COLUMNS = {
@@ -22,7 +22,12 @@ COLUMNS = {
     "some_long": ("nonnumericlong.*", 7),
     "long": ("longactinginsulin.*", 8),
 }
-CALCULATOR = ("mealinsulin.*|mahlzeit.*", "correctioninsulin.*|korrektur.*", "userchange.*|insulinnderung.*")
+CALCULATOR = {
+    "meal": ("mealinsulin.*", 12),
+    "correction": ("correctioninsulin.*", 13),
+    "change": ("userchange.*", 14),
+}
+SAMPLE_ROWS = 20
 
 
 def read(sheet: Sheet, day_first: bool | None) -> Log | None:
@@ -33,32 +38,53 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     log = Log("LibreView")
     table = table[table.text(column["type"]) != ""]
     kind = table.numbers(column["type"])
-    log.leave_out(table, kind.isin([1, 2]), NOT_THE_SENSOR)
+    history = (kind <= 1) & (table.text(column["history"]) != "")  # the older clinic report files it under 1
+    log.leave_out(table, kind.isin([1, 2]) & ~history, NOT_THE_SENSOR)
     times = table.times(column["time"], day_first=day_first)
-    log.add_glucose(table[kind == 0], times, column["history"])
+    log.add_glucose(table[history], times, column["history"])
 
-    calculated = pd.concat([table.numbers(name) for name in CALCULATOR], axis=1).sum(axis=1, min_count=1)
+    calculated = pd.concat([table.numbers(column[name]) for name in CALCULATOR], axis=1).sum(
+        axis=1, min_count=1
+    )
+    servings = table.numbers(column["servings"])
+    grams = table.numbers(column["carbs"]).fillna(servings * table.numbers("gramsofcarbsperserving"))
+    log.add_unknown(Kind.CARBS, table, times, grams.isna() & (servings > 0), EXCHANGES)
     amounts = {
-        Kind.BOLUS: (table.numbers(column["rapid"]).fillna(calculated), ["some_rapid"]),
-        Kind.CARBS: (table.numbers(column["carbs"]), ["some_food", "servings"]),
-        Kind.LONG_ACTING: (table.numbers(column["long"]), ["some_long"]),
+        Kind.BOLUS: (table.numbers(column["rapid"]).fillna(calculated), "some_rapid"),
+        Kind.CARBS: (grams, "some_food"),
+        Kind.LONG_ACTING: (table.numbers(column["long"]), "some_long"),
     }
-    for what, (values, marks) in amounts.items():
-        marked = sum(~table.text(column[mark]).isin(["", "0", "0.0"]) for mark in marks) > 0
+    for what, (values, mark) in amounts.items():
+        marked = ~table.text(column[mark]).isin(["", "0", "0.0"])
         log.add(what, table, times, values[values.notna() | marked])
     return log
 
 
 def _table(sheet: Sheet) -> tuple[Table, dict[str, str | int]] | None:
+    english: dict[str, str | int] = {name: keys for name, (keys, _) in (COLUMNS | CALCULATOR).items()}
     if (table := find_table(sheet, "recordtype", "historicglucose.*")) is not None:
-        return table, {name: english for name, (english, _) in COLUMNS.items()}
-    table = find_table(sheet, GLUCOSE_UNIT, ".*insul.*", "ket.*|cet.*|chet.*")
-    history = None if table is None else table.position(GLUCOSE_UNIT)
-    if table is None or history not in (3, 4) or len(table.keys) < history + 9:
-        return None
-    if not re.fullmatch(GLUCOSE_UNIT, table.keys[history + 1]):
-        return None
-    places: dict[str, str | int] = {name: history + distance for name, (_, distance) in COLUMNS.items()}
-    if re.search(LONG_WORDS, table.keys[history + 6]):  # the desktop program's layout has no servings
-        places |= {"servings": "servings", "some_long": history + 6, "long": history + 7}
-    return table, places
+        return table, english
+    for number, keys in enumerate(sheet.top):
+        for history in (4, 3, 2):
+            if len(keys) >= history + 9 and _fits(sheet[number : number + SAMPLE_ROWS], history):
+                table = table_under(sheet, number)
+                places = english | {name: history + far for name, (_, far) in COLUMNS.items()}
+                if history == 4 and len(keys) >= history + 15:
+                    places |= {name: history + far for name, (_, far) in CALCULATOR.items()}
+                if re.search(
+                    LONG_WORDS, table.title(history + 6).lower()
+                ):  # the desktop program has no servings
+                    places |= {"servings": "servings", "some_long": history + 6, "long": history + 7}
+                if history == 2:  # the older clinic report has the grams of a serving
+                    places |= {"some_long": history + 8, "long": history + 9}
+                return table, places
+    return None
+
+
+def _fits(top: Sheet, history: int) -> bool:
+    """In any script: a time, a one-digit type, and two columns whose titles end in the same unit."""
+    one, other = top.row(0)[history : history + 2]
+    if "/" not in one or "/" not in other or one[-3:] != other[-3:] or len(top) < 2:
+        return False
+    time, kind = (top[1:].column(history - distance) for distance in (2, 1))
+    return bool((time.str.contains(r"\d[:.]\d\d") & kind.str.fullmatch(r"\d([.,]0+)?")).mean() > 0.5)

@@ -1,5 +1,6 @@
 """What a device's reader collects: dated entries in common units, and the rows it left out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
@@ -10,8 +11,14 @@ from otherwise.engine.clinic.units import MGDL_PER_MMOL
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.numbers import BLANK, split_units, to_numbers
 from otherwise.engine.readers.table import Table
+from otherwise.engine.worlds.glucose.readers.devices import device_in
 from otherwise.engine.worlds.glucose.readers.insulins import identified
-from otherwise.engine.worlds.glucose.readers.schedule import Profile, Switch
+from otherwise.engine.worlds.glucose.readers.schedule import (
+    Profile,
+    Switch,
+    sensitivity_mgdl_per_u,
+    target_mgdl,
+)
 
 LOW_MGDL, HIGH_MGDL = 40.0, 400.0
 TO_MGDL = {"mg/dL": 1.0, "mmol/L": MGDL_PER_MMOL}
@@ -19,12 +26,20 @@ NOT_THE_SENSOR = "not a regular reading of the sensor"
 LOW = r"lo|low|<.*|niedrig|tief|bas|basse|baj[oa]|bass[oa]|baix[oa]|laag|l.g|lavt?|matala|niski"
 HIGH = r"hi|high|>.*|hoch|haute?|.lev.e?|alt[oa]|hoog|h.g|h.[jy]t?|korkea|wysoki"
 GLUCOSE_UNIT = r".*(mgdl|mmoll?)"
+NOT_UNDERSTOOD = "an amount that cannot be read; taken as unknown"
+EXCHANGES = "carbs in exchanges or servings, whose size the file does not give; taken as unknown"
+# Tags: of an amount that the file holds and no total can include, and of one given at some time in `minutes`.
+UNREAD, UNTIMED = "(unread)", "(untimed)"
+HIGHEST_MMOL, HIGHEST_RATE = 35, 35
+SHORTEST_EXTENDED_MIN = 15  # below this, a bolus's duration is how long the pump took
 
 
 class Kind(IntEnum):
     GLUCOSE = auto()  # mg/dL
     BOLUS = auto()  # U, over `minutes` if extended
-    CARBS = auto()  # g
+    CARBS = auto()  # g, over `minutes` if extended
+    WITHDRAWN = auto()  # g of earlier carbs that were not eaten after all
+    METER = auto()  # mg/dL from a finger stick, which counts only where there is no sensor
     LONG_ACTING = auto()  # U
     RATE = auto()  # U/h, for `minutes` or until the next one
     TEMP = auto()  # U/h in place of the rate, for `minutes` or until the next temp
@@ -32,11 +47,26 @@ class Kind(IntEnum):
     SUSPENDED = auto()  # 1 or 0, for `minutes` or until the next one
     BASAL_PULSE = auto()  # U of automatic basal
     BASAL_OF_DAY = auto()  # U of automatic basal, at unknown times within `minutes`
+    DAY_TOTAL = auto()  # U of all the basal in the `minutes` from midnight on, rates included
+    HOURLY_RATE = auto()  # U/h over an hour, which counts only where there are no finer rates
     AUTOMATED = auto()  # 1 or 0, for `minutes` or until the next one
     SCHEDULED = auto()  # U/h that the schedule held, for `minutes` or until the next one
     CARB_RATIO = auto()  # g a unit, as the bolus calculator used it
     SENSITIVITY = auto()  # mg/dL a unit, likewise
     TARGET = auto()  # mg/dL, likewise
+
+
+PUMP = (Kind.RATE, Kind.TEMP, Kind.TEMP_FACTOR, Kind.BASAL_PULSE, Kind.BASAL_OF_DAY, Kind.DAY_TOTAL)
+
+
+@dataclass(frozen=True)
+class ClockChange:
+    """From one time to another, in seconds. A change that a device logged has a place in its file."""
+
+    old: float
+    new: float
+    where: str = field(default="", compare=False)
+    later_lines: range = field(default=range(0), compare=False)
 
 
 @dataclass
@@ -47,6 +77,9 @@ class Log:
     units: set[str] = field(default_factory=set)
     profiles: list[Profile] = field(default_factory=list)
     switches: list[Switch] = field(default_factory=list)
+    settings: list[Profile] = field(default_factory=list)  # of a pump whose rates are all logged
+    clock_changes: list[ClockChange] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)  # for the receipt
     step_min: int | None = None  # where the rows already are a grid
     weight_kg: float | None = None
     off_scale: int = 0  # readings that say only Low or High
@@ -78,13 +111,20 @@ class Log:
         self.entries.append((entries[::-1] if newest_first else entries).reset_index(names="line"))
 
     def add_glucose(
-        self, table: Table, times: pd.DataFrame, column: str | int, mmol: bool | None = None
+        self,
+        table: Table,
+        times: pd.DataFrame,
+        column: str | int,
+        mmol: bool | None = None,
+        source: pd.Series | str = "",
+        kind: Kind = Kind.GLUCOSE,
     ) -> None:
-        """The column's readings. Unless a cell or `mmol` says, the unit is the one in the column's name."""
-        mmol = "mmol" in table.title(column).lower() if mmol is None else mmol
-        unit = "mmol/L" if mmol else "mg/dL"
-        text = table.words(column)
+        """The column's readings, in the unit that a cell, `mmol`, the title or else their size tells."""
+        text, title = table.words(column), table.title(column, whole=True).lower()
         numbers = to_numbers(text)
+        if mmol is None:
+            mmol = "mmol" in title or ("mg" not in title and numbers.dropna().median() < HIGHEST_MMOL)
+        unit = "mmol/L" if mmol else "mg/dL"
         mgdl = numbers * TO_MGDL[unit]
         if numbers.nunique() > 2 and not 25 < mgdl.median() < 700:
             raise InputError(
@@ -103,7 +143,7 @@ class Log:
             self.units |= set(units.dropna())
         mgdl = mgdl.mask(low, LOW_MGDL).mask(high, HIGH_MGDL)
         self.off_scale += int((low | high).sum())
-        self.add(Kind.GLUCOSE, table, times, mgdl if self.step_min else mgdl.dropna())
+        self.add(kind, table, times, mgdl if self.step_min else mgdl.dropna(), tag=source)
 
     def add_injections(self, table: Table, times: pd.DataFrame, units: pd.Series, insulin: pd.Series) -> None:
         """Pen doses, told apart by the words in `insulin`."""
@@ -111,8 +151,43 @@ class Log:
         long, unnamed = known["long"], ~known["long"] & ~known["rapid"]
         self.insulins |= set(known["name"]) - {""}
         self.add(Kind.LONG_ACTING, table, times, units[long], tag=known["kind"])
-        self.add(Kind.BOLUS, table, times, units.mask(unnamed)[~long])
-        self.leave_out(table, unnamed, "a dose that is not marked as rapid or long-acting")
+        self.add(Kind.BOLUS, table, times, units[known["rapid"]])
+        reason = "a dose that is not marked as rapid or long-acting"
+        self.add_unknown(Kind.BOLUS, table, times, unnamed & (units > 0), reason)
+
+    def add_noted(self, table: Table, times: pd.DataFrame, units: pd.Series, notes: pd.Series) -> pd.Series:
+        """Takes the doses whose note names a long-acting insulin, and returns the others."""
+        notes = notes[units.index]
+        named = identified(notes)["kind"] != ""
+        # A longer note may speak of another dose: "forgot the Lantus last night".
+        plain = notes.str.count(r"[^\W\d]{2,}") <= 2
+        self.add_injections(table, times, units[named], notes.where(plain, ""))
+        return units[~named]
+
+    def add_unknown(
+        self,
+        kind: Kind,
+        table: Table,
+        times: pd.DataFrame,
+        rows: pd.Series,
+        reason: str,
+        minutes: pd.Series | float = np.nan,
+    ) -> None:
+        """Rows that carry insulin or carbs and are not understood."""
+        self.add(kind, table, times, pd.Series(np.nan, rows.index[rows.to_numpy(bool)]), minutes, UNREAD)
+        self.leave_out(table, rows, reason)
+
+    def add_settings(self, table: Table, times: pd.DataFrame, mmol: bool, **used: pd.Series) -> None:
+        """The `carb_ratio`, `sensitivity` and `target` that the bolus calculator used. 0 is none."""
+        in_mgdl = {"sensitivity": lambda drop: sensitivity_mgdl_per_u(drop, mmol), "target": target_mgdl}
+        for name, values in used.items():
+            self.add(Kind[name.upper()], table, times, values[values > 0].map(in_mgdl.get(name, float)))
+
+    def name_device(self, words: Iterable[str]) -> None:
+        self.device = self.device or device_in(words)
+
+    def has(self, kind: Kind) -> bool:
+        return any(part["kind"].iloc[0] == kind and part["value"].count() for part in self.entries)
 
     def only_glucose(self) -> "Log":
         kept = [part for part in self.entries if part["kind"].iloc[0] == Kind.GLUCOSE]

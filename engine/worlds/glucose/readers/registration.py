@@ -2,23 +2,33 @@
 
 from otherwise.engine.readers.registration import Readers
 from otherwise.engine.worlds.glucose.readers import (
+    apple_health,
     assembly,
     carelink,
     clarity,
+    diatrend,
     glooko,
+    hupa,
     libreview,
+    mysugr,
     nightscout,
+    ohio,
     plain,
     replaybg,
     simglucose,
     t1d_uom,
+    tandem,
     tidepool,
+    xdrip,
 )
 
-TABLES = (simglucose, replaybg, t1d_uom, carelink, clarity, libreview, tidepool, glooko, nightscout, plain)
+STUDIES = (simglucose, replaybg, t1d_uom, hupa, diatrend)
+DEVICES = (carelink, clarity, libreview, tidepool, tandem, xdrip, mysugr, glooko, nightscout)
 
 READERS = Readers(
-    sheets=[format.read for format in TABLES],
+    sieves=apple_health.SIEVES,
+    files=[apple_health.read, ohio.read],
+    sheets=[format.read for format in (*STUDIES, *DEVICES, plain)],
     records=[tidepool.read_json, nightscout.read_json],
     chosen=plain.read_chosen,
     unknown=plain.unknown,

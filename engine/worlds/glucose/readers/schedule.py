@@ -1,8 +1,9 @@
 """A pump's daily schedules, laid out over the calendar. Times are seconds since 1970, UTC."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,6 +13,14 @@ from otherwise.engine.arrays import Array
 from otherwise.engine.clinic.units import MGDL_PER_MMOL
 
 DAY = 86_400
+MALFORMED = (
+    AttributeError,
+    KeyError,
+    TypeError,
+    ValueError,
+    IndexError,
+    OverflowError,
+)  # JSON of another shape
 
 Daily = tuple[tuple[float, float], ...]  # (seconds since midnight, value), in order
 
@@ -27,14 +36,14 @@ class Profile:
     sensitivity: Daily  # mg/dL a unit
     target: Daily  # mg/dL
 
-    def scaled(self, factor: float) -> "Profile":
-        """For this many times as much insulin."""
-        return replace(
-            self,
-            basal=tuple((start, value * factor) for start, value in self.basal),
-            carb_ratio=tuple((start, value / factor) for start, value in self.carb_ratio),
-            sensitivity=tuple((start, value / factor) for start, value in self.sensitivity),
-        )
+    def changed(self, factor: float, later: float) -> "Profile":
+        """For `factor` times as much insulin, with everything `later` by that many seconds."""
+        factors = {"basal": factor, "carb_ratio": 1 / factor, "sensitivity": 1 / factor, "target": 1}
+        schedules: dict[str, Any] = {
+            name: tuple(sorted(((start + later) % DAY, value * by) for start, value in getattr(self, name)))
+            for name, by in factors.items()
+        }
+        return replace(self, **schedules)
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,13 @@ class Switch:
     end: float
     name: str
     factor: float
-    profile: Profile | None
+    later: float  # seconds
+    profile: Profile | None  # where the switch brings its own
+
+    def applied(self, stored: Mapping[str, Profile]) -> Profile:
+        """Nothing is known of a profile that the files do not hold."""
+        base = self.profile or stored.get(self.name) or Profile(0, self.name, True, None, (), (), (), ())
+        return base.changed(self.factor, self.later)
 
 
 def sensitivity_mgdl_per_u(value: float, says_mmol: bool) -> float:
@@ -57,27 +72,57 @@ def target_mgdl(value: float) -> float:
     return value * MGDL_PER_MMOL if value < 30 else value
 
 
+def profile_of(
+    start: float,
+    name: str,
+    chosen: bool,
+    zone: ZoneInfo | None,
+    basal: Mapping[float, float],
+    carb_ratio: Mapping[float, float],
+    sensitivity: Mapping[float, float],
+    target: Mapping[float, float],
+    says_mmol: bool,
+) -> Profile:
+    """From a file's values by seconds since midnight. One that no pump takes is unknown."""
+
+    def within(values: Mapping[float, float], least: float, most: float) -> Daily:
+        return tuple((at, values[at] if least <= values[at] <= most else np.nan) for at in sorted(values))
+
+    drops = {at: sensitivity_mgdl_per_u(drop, says_mmol) for at, drop in sensitivity.items()}
+    aims = {at: target_mgdl(aim) for at, aim in target.items()}
+    schedules = (
+        within(basal, 0, 35),
+        within(carb_ratio, 0.1, 500),
+        within(drops, 1, 1000),
+        within(aims, 40, 400),
+    )
+    return Profile(start, name, chosen, zone, *schedules)
+
+
 def in_force(profiles: Sequence[Profile], switches: Sequence[Switch]) -> list[Profile]:
-    """The profile that applies from each change on, in order. The first one also covers what came before."""
-    events: list[Profile | Switch] = [*profiles, *switches]
-    timeline: list[Profile] = []
-    stored: dict[str, Profile] = {}
-    lasting: Profile | None = None
-    until = np.inf
-    for event in sorted(events, key=lambda event: event.start):
-        if lasting and until < event.start:
-            timeline.append(replace(lasting, start=until))
-            until = np.inf
+    """The profile that applies from each change on, in order. The first one also covers what came before.
+
+    A switch outranks the store's default: editing the store does not change what the pump runs.
+    """
+    uploads = sorted(profiles, key=lambda profile: profile.start)
+    stored = {profile.name: profile for profile in uploads[::-1]}
+    default = next((p for p in [*uploads, *(switch.profile for switch in switches)] if p and p.chosen), None)
+    timeline = [replace(default, start=-np.inf)] if default else []
+    events: list[tuple[float, Profile | Switch | None]] = [
+        *((each.start, each) for each in uploads),
+        *((switch.start, switch) for switch in switches),
+        *((switch.end, None) for switch in switches if switch.end < np.inf),
+    ]
+    lasting = passing = None
+    for moment, event in sorted(events, key=lambda event: event[0]):
         if isinstance(event, Profile):
             stored[event.name] = event
-            if event.chosen:
-                lasting = event
-                timeline += [event] * (until == np.inf)
-        elif base := event.profile or stored.get(event.name, lasting):
-            timeline.append(replace(base.scaled(event.factor), start=event.start))
-            lasting, until = timeline[-1] if event.end == np.inf else lasting, event.end
-    if lasting and until < np.inf:
-        timeline.append(replace(lasting, start=until))
+            default = event if event.chosen else default
+        elif event:
+            lasting, passing = (event, None) if event.end == np.inf else (lasting, event)
+        switch = passing if passing and moment < passing.end else lasting
+        if profile := switch.applied(stored) if switch and timeline else default:
+            timeline.append(replace(profile, start=moment))
     return timeline
 
 

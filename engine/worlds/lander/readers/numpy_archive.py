@@ -1,4 +1,4 @@
-"""NumPy archives of observations, actions and rewards, with episodes end to end or along a first axis."""
+"""NumPy archives of observations, actions and rewards, with episodes end to end, stacked, or side by side."""
 
 import io
 from itertools import pairwise
@@ -10,7 +10,7 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits, trajectories
 from otherwise.engine.readers.sheet import key
 from otherwise.engine.readers.sources import DAMAGE, File
-from otherwise.engine.worlds.lander.readers import flights
+from otherwise.engine.worlds.lander.readers import flights, vector_arrays
 
 NPY = b"\x93NUMPY"
 NAMES = {
@@ -43,6 +43,9 @@ def read(file: File) -> Recording | None:
     if not rewards.size:
         raise trajectories.no_trajectory(file.name, "has no steps")
     stacked = observations.ndim == 3 and min(actions.ndim, rewards.ndim) > 1
+    if stacked and vector_arrays.by_step(observations, actions, rewards):
+        arrays, stacked = vector_arrays.end_to_end(arrays, file.name), False
+        observations, actions, rewards = arrays["observations"], arrays["actions"], arrays["rewards"]
     starts = np.arange(len(rewards)) if stacked else _starts(arrays, len(rewards))
     if len(starts) > limits.EPISODES:
         raise trajectories.too_long(file.name)
