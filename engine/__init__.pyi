@@ -20,6 +20,7 @@ from .question import Question as Question
 from .readers import File as File
 from .readers import load as load
 from .readers.agents import load_agent as load_agent
+from .readers.agents import save_agent as save_agent
 from .saved import reopen as reopen
 from .saved import save as save
 from .showing import plot as plot

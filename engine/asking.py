@@ -49,24 +49,21 @@ def ask_by_keywords(
 def ask(
     source: Source,
     question: Question,
-    agent: Agent | str | PathLike[str] | None = None,
+    agent: Any = None,
     policy: Policy | str | PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Explanation:
-    """`agent` and `policy` replace the shipped ones. `progress` is told the share done, and may raise."""
+    """`agent` is anything that `load_agent` takes. `progress` is told the share done, and may raise."""
     source = loaded(source)
     episode = episode_of(source)
-    if isinstance(agent, str | PathLike):
-        agent = load_agent(agent, episode.world)
+    agent = None if agent is None else load_agent(agent, episode.world)
     if isinstance(policy, str | PathLike):
         policy = load_policy(policy)
-    agent = agent and expected(agent, Agent, "an agent from `load_agent`, or its path")
     policy = policy and expected(policy, Policy, "a policy from `load_policy`, or its folder")
-    for what, own in (("agent", agent), ("policy", policy)):
-        if own and own.world != episode.world:
-            raise InputError(
-                f"{episode.name}: is a {episode.world} recording, but the {what} is for {own.world}."
-            )
+    if policy and policy.world != episode.world:
+        raise InputError(
+            f"{episode.name}: is a {episode.world} recording, but the policy is for {policy.world}."
+        )
     # What can be refused without the world is refused first, since a twin takes seconds to fit.
     question = _checked(expected(question, Question, "a Question"), source)
     question = question.but(agent=agent and agent.name, policy=policy and policy.name)

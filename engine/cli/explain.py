@@ -26,7 +26,12 @@ Rules = Annotated[
     typer.Option("--rule", metavar="TEXT", help='Such as "glucose < 100 -> 0 U/h". Repeatable.'),
 ]
 Weight = Annotated[float | None, typer.Option(metavar="KG", help="Body weight, which guides a twin's fit.")]
-AgentFile = Annotated[Path | None, typer.Option(metavar="FILE", help='The agent that "-> policy" follows.')]
+AgentFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your agent: Stable-Baselines3, ONNX or FILE.py:NAME.")
+]
+Statistics = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The agent's obs_mean and obs_var, as .npz or .json.")
+]
 After = Annotated[str | None, typer.Option(metavar="WHO", help="Who goes on after the window.")]
 PolicyFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A policy from `otherwise train`.")]
 Settings = Annotated[
@@ -51,6 +56,7 @@ def explain(
     weight: Weight = None,
     policy: PolicyFolder = None,
     agent: AgentFile = None,
+    normalisation: Statistics = None,
     after: After = None,
     settings: Settings = None,
     save: Save = None,
@@ -66,7 +72,8 @@ def explain(
     question: dict[str, Any] = {"kind": "rescue" if rescue else "explain", "after": after}
     question |= {"max_distance": max_distance, "max_edits": max_edits, "policy_only": policy_only}
     question["settings"] = parse_settings(settings)
-    explanation = engine.explain(recording, steps, rules or (), agent=agent, policy=policy, **question)
+    own = agent and engine.load_agent(agent, normalisation=normalisation)
+    explanation = engine.explain(recording, steps, rules or (), agent=own, policy=policy, **question)
     which = f"This is episode {episode} of 0 to {count - 1}; --episode chooses another."
     _deliver(explanation, save, report, as_json, *[which] * (count > 1))
 

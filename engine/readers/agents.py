@@ -1,13 +1,11 @@
-"""Agents from files: a Stable-Baselines3 zip, or plain arrays w0, b0, w1, ... Nothing is ever unpickled."""
+"""`load_agent`: from Stable-Baselines3, ONNX, plain arrays or Python. No file is ever unpickled or run."""
 
 import io
 import json
-import math
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from functools import cache
-from itertools import count, takewhile
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,54 +13,35 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from otherwise.engine.agent import ACTIVATIONS, Agent, Network
-from otherwise.engine.errors import InputError
-from otherwise.engine.files import ASSETS, write_atomically
-from otherwise.engine.readers.limits import MEGABYTE
-from otherwise.engine.readers.sources import File, Source
+from otherwise.engine.agent import Agent, Network, Normalisation
+from otherwise.engine.errors import InputError, printable
+from otherwise.engine.files import ASSETS, as_path, write_atomically
+from otherwise.engine.readers import code, networks
+from otherwise.engine.readers.sources import File
+from otherwise.engine.worlds import world_named
 
-FORMAT = "1"
-MAX_BYTES = 64 * MEGABYTE  # of the file, and of what it unpacks to
-MAX_WEIGHTS = 2_000_000
-MAX_LAYERS = 16
-
-# Where each algorithm keeps its actor's layers, its usual activation, and whether a tanh ends it.
-ACTORS = (
-    (r"(mlp_extractor\.(shared_net|policy_net)\.\d+|action_net)", "tanh", False),  # PPO
-    (r"actor\.(latent_pi\.\d+|mu|mu\.\d+)", "relu", True),  # SAC and TD3
+FORMAT = 2
+ENDS = {"low": -np.inf, "high": np.inf}
+KINDS = (
+    "a Stable-Baselines3 zip, an ONNX model, or the arrays w0, b0, w1, b1, ... in a .npz or .safetensors file"
 )
+STATISTICS = "the arrays obs_mean and obs_var, and clip_obs where it is not 10, in a .npz or .json file"
 
 
-@dataclass(frozen=True)
-class Socket:
-    """What an agent of a world must fit, and the range of its actions where its file names none."""
+def load_agent(source: Any, world: str | None = None, normalisation: Any = None) -> Agent:
+    """The agent in a file, in "FILE.py:NAME", a Stable-Baselines3 model or a function of n observations.
 
-    inputs: range
-    outputs: int
-    low: float
-    high: float
-
-
-SOCKETS = {"lander": Socket(range(8, 9), 2, -1.0, 1.0), "glucose": Socket(range(1, 6), 1, 0.0, 1.5)}
-
-Layers = list[tuple[NDArray, NDArray]]
-Contents = tuple[Layers, Mapping[str, Any]]
-
-
-def load_agent(source: Source, world: str) -> Agent:
-    """The agent in a Stable-Baselines3 zip (PPO, SAC, TD3), a .npz or a .safetensors file."""
-    file = _read(source)
-    is_model = any(member.filename == "policy.pth" for member in file.members)
-    reader = _stable_baselines if is_model else _numpy_archive if file.members else _safetensors
-    try:
-        return _agent(file.name, world, *reader(file))
-    except InputError:
-        raise
-    except Exception as error:  # each library has its own errors for a damaged file
-        raise InputError(
-            f"{file.name}: is damaged, or not an agent. Give a Stable-Baselines3 zip of PPO, SAC or TD3, "
-            "or the arrays w0, b0, w1, b1, ... in a .npz or .safetensors file."
-        ) from error
+    `normalisation` is a VecNormalize, or a file or mapping with obs_mean and obs_var. Given a world whose
+    spaces are the same in every episode, the agent is fitted to them.
+    """
+    agent = source if isinstance(source, Agent) else _agent(source)
+    if normalisation is not None:
+        statistics = _statistics(normalisation)
+        agent = replace(agent, normalisation=statistics, unstated=agent.unstated - {"normalisation"})
+    if world and agent.world not in (None, world):
+        raise InputError(f"{agent.name}: is an agent for the {agent.world} world, not for the {world} world.")
+    spaces = world and getattr(world_named(world), "SPACES", None)
+    return agent.fitted(world, spaces) if world and spaces else agent
 
 
 @cache
@@ -70,93 +49,131 @@ def shipped_agent(world: str) -> Agent:
     return load_agent(ASSETS / "agents" / f"{world}.safetensors", world)
 
 
-def save_agent(agent: Agent, path: Path) -> None:
-    settings = {"format": FORMAT, "world": agent.world, "low": agent.low, "high": agent.high}
-    settings |= {"activation": agent.network.activation, "squashed": agent.network.squashed}
-    if agent.unit_signal is not None:
-        settings["unit_signal"] = agent.unit_signal
-    weights = {name: np.ascontiguousarray(array, np.float32) for name, array in agent.network.weights.items()}
-    write_atomically(path, safetensors.numpy.save(weights, {k: str(v) for k, v in settings.items()}))
+def save_agent(agent: Agent, path: PathLike[str] | str) -> None:
+    """A network with its normalisation, as one .safetensors file."""
+    if not isinstance(network := agent.network, Network):
+        raise InputError(f"{agent.name}: is no plain network, and cannot be saved as one.")
+    settings = {"format": FORMAT, "activation": network.activation, "bound": network.bound}
+    settings |= {"squashed": agent.squashed, "choices": agent.choices, "unit_signal": agent.unit_signal}
+    arrays: dict[str, Any] = {**network.weights, "low": agent.low, "high": agent.high}
+    arrays |= asdict(agent.normalisation) if agent.normalisation else {}
+    if isinstance(agent.log_std, Network):
+        arrays |= {f"log_std.{name}": array for name, array in agent.log_std.weights.items()}
+    content = safetensors.numpy.save(
+        {name: np.ascontiguousarray(array) for name, array in arrays.items()},
+        {name: str(value) for name, value in settings.items() if value is not None},
+    )
+    write_atomically(as_path(path), content)
 
 
-def _read(source: Source) -> File:
-    if not isinstance(source, File):
-        try:
-            with Path(source).open("rb") as stream:
-                source = File(Path(source).name, stream.read(MAX_BYTES + 1))
-        except OSError as error:
-            raise InputError(f"{source}: cannot be read: {error.strerror}.") from error
-    if len(source.content) > MAX_BYTES or source.unpacked_bytes > MAX_BYTES:
-        raise InputError(f"{source.name}: an agent may take at most {MAX_BYTES // MEGABYTE} MB, unpacked.")
-    return source
+def _agent(source: Any) -> Agent:
+    if isinstance(source, str | PathLike) and code.is_named(source):
+        name, named = printable(Path(source).name), code.named(source)
+        if hasattr(named, "predict"):
+            return replace(_agent(named), name=name)
+        return Agent(None, code.Call(name, code.Named(str(Path(source).resolve()))), name=name)
+    if isinstance(source, str | PathLike | File):
+        return _in_file(source)
+    if hasattr(source, "predict"):
+        return _in_model(source)
+    if not callable(source):
+        raise InputError(f"Give an agent's path, model or function, not a {type(source).__name__}.")
+    name = getattr(source, "__name__", type(source).__name__)
+    return Agent(None, code.Call(name, source), name=name)
 
 
-def _numbered(arrays: Mapping[str, NDArray]) -> Layers:
-    return [(arrays[f"w{n}"], arrays[f"b{n}"]) for n in takewhile(lambda n: f"w{n}" in arrays, count())]
-
-
-def _numpy_archive(file: File) -> Contents:
-    return _numbered(np.load(io.BytesIO(file.content), allow_pickle=False)), {}
-
-
-def _safetensors(file: File) -> Contents:
-    layers = _numbered(safetensors.numpy.load(file.content))
-    header = json.loads(file.content[8 : 8 + int.from_bytes(file.content[:8], "little")])
-    return layers, header.get("__metadata__", {})
-
-
-def _stable_baselines(file: File) -> Contents:
-    """The zip's `data` is JSON: beside each pickle it has that object's fields as text, which is enough."""
-    import torch
-
-    archive = file.archive()
-    policy = _read(File(file.name, archive.read("policy.pth")))  # itself an archive
-    tensors = torch.load(io.BytesIO(policy.content), map_location="cpu", weights_only=True)
-    data = json.loads(archive.read("data"))
-    options, space = data.get("policy_kwargs", {}), data.get("action_space", {})
-    if "Discrete" in space.get(":type:", ""):
-        raise InputError(f"{file.name}: the agent chooses among discrete actions; it must be continuous.")
-    if any("features_extractor" in name for name in tensors):
-        raise InputError(f"{file.name}: the agent has its own feature extractor; only MlpPolicy can be read.")
-    for pattern, activation, squashed in ACTORS:
-        if names := [name[:-7] for name in tensors if re.fullmatch(pattern + r"\.weight", name)]:
-            named = re.search(r"(\w+)'>", options.get("activation_fn", ""))
-            settings = {"activation": named[1].lower() if named else activation}
-            settings["squashed"] = str(squashed or bool(options.get("squash_output")))
-            settings |= {end: space[end].strip("[] ").split()[0] for end in ("low", "high") if end in space}
-            return [(tensors[f"{n}.weight"].numpy(), tensors[f"{n}.bias"].numpy()) for n in names], settings
-    raise InputError(f"{file.name}: holds no actor of PPO, SAC or TD3.")
-
-
-def _agent(name: str, world: str, layers: Layers, settings: Mapping[str, Any]) -> Agent:
-    socket = SOCKETS[world]
-    if settings.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{name}: was saved by a newer version of Otherwise.")
-    if len(layers) > MAX_LAYERS or sum(w.size + b.size for w, b in layers) > MAX_WEIGHTS:
-        raise InputError(f"{name}: an agent may have {MAX_LAYERS} layers and {MAX_WEIGHTS:,} weights.")
-    inputs = width = layers[0][0].shape[1]
-    weights: dict[str, NDArray[np.float32]] = {}
-    for number, (w, b) in enumerate(layers):
-        if w.shape != (len(b), width) or b.ndim != 1:
-            raise InputError(f"{name}, layer {number}: its shape does not follow from the layer before.")
-        if not (np.isfinite(w).all() and np.isfinite(b).all()):
-            raise InputError(f"{name}, layer {number}: a weight is not a number.")
-        weights |= {f"w{number}": w.astype(np.float32), f"b{number}": b.astype(np.float32)}
-        width = len(b)
-    if inputs not in socket.inputs or width != socket.outputs:
+def _in_file(source: str | PathLike[str] | File) -> Agent:
+    file = networks.read(source)
+    if file.name.endswith(".py"):
         raise InputError(
-            f"{name}: the agent maps {inputs} signals to {width} actions, "
-            f"so it is not one for the {world} world."
+            f"{file.name}: Python runs only where it is named as FILE.py:NAME, never from an upload."
         )
-    activation, squashed = settings.get("activation", "tanh"), settings.get("squashed") == "True"
-    if activation not in ACTIVATIONS:
-        raise InputError(f"{name}: the activation is {activation}; it must be {' or '.join(ACTIVATIONS)}.")
-    low, high = float(settings.get("low", socket.low)), float(settings.get("high", socket.high))
-    if not (socket.low <= low < high < math.inf):
-        raise InputError(f"{name}: actions from {low:g} to {high:g} do not fit the {world} world.")
-    if squashed and (low, high) != (-1, 1):
-        raise InputError(f"{name}: an agent whose network ends in a tanh must act between -1 and 1.")
-    unit_signal = int(settings["unit_signal"]) if "unit_signal" in settings else None
-    if unit_signal is not None and unit_signal not in range(socket.inputs[-1]):
-        raise InputError(f"{name}: the {world} world has no signal {unit_signal}.")
-    return Agent(world, Network(weights, activation, squashed), low, high, unit_signal, name)
+    try:
+        if any(member.filename == "policy.pth" for member in file.members):
+            return networks.stable_baselines(file)
+        if file.members or file.content[8:9] == b"{":
+            return _in_arrays(file.name, *_arrays(file))
+        from otherwise.engine.readers.onnx_models import onnx_agent
+
+        return onnx_agent(file, None if isinstance(source, File) else Path(source).parent)
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise InputError(f"{file.name}: is damaged, or not an agent. Give {KINDS}.") from error
+
+
+def _in_model(model: Any) -> Agent:
+    """A plain network is copied, which is many times as fast as its `predict`."""
+    name, wrapper = type(model).__name__, getattr(model, "get_vec_normalize_env", lambda: None)()
+    try:
+        model.save(stream := io.BytesIO())
+        agent = networks.stable_baselines(networks.read(File(name, stream.getvalue())))
+    except (AttributeError, InputError):
+        if hasattr(getattr(model, "policy", None), "lstm_actor"):
+            raise
+        agent = Agent(
+            None, code.Call(name, lambda seen: model.predict(seen, deterministic=True)[0]), name=name
+        )
+    return load_agent(agent, normalisation=wrapper)
+
+
+def _arrays(file: File) -> tuple[Mapping[str, NDArray], Mapping[str, Any]]:
+    """And the settings beside them."""
+    if file.members:
+        arrays = dict(np.load(io.BytesIO(file.content), allow_pickle=False))
+        return arrays, {name: str(array) for name, array in arrays.items() if not array.ndim}
+    header = json.loads(file.content[8 : 8 + int.from_bytes(file.content[:8], "little")])
+    return safetensors.numpy.load(file.content), header.get("__metadata__", {})
+
+
+def _in_arrays(name: str, arrays: Mapping[str, NDArray], settings: Mapping[str, str]) -> Agent:
+    if int(settings.get("format", FORMAT)) > FORMAT:
+        raise InputError(f"{name}: was saved by a newer version of Otherwise.")
+    activation = settings.get("activation", "tanh").lower()
+    network = networks.network(
+        name, networks.numbered(arrays), activation, float(settings.get("bound", "inf"))
+    )
+    log_std = networks.constant(arrays["log_std"], network.inputs) if "log_std" in arrays else None
+    if layers := networks.numbered(arrays, "log_std."):
+        log_std = networks.network(name, layers, activation)
+    low, high = (np.float64(arrays.get(end, settings.get(end, far))) for end, far in ENDS.items())
+    return Agent(
+        None,
+        network,
+        low,
+        high,
+        int(settings["unit_signal"]) if "unit_signal" in settings else None,
+        name,
+        normalisation=_statistics(arrays, name) if "obs_mean" in arrays else None,
+        squashed=settings.get("squashed") == "True",
+        choices=int(settings.get("choices", 0)),
+        log_std=log_std,
+        unstated=frozenset({"activation"} - settings.keys()),
+    )
+
+
+def _statistics(source: Any, name: str = "The normalisation") -> Normalisation | None:
+    try:
+        if isinstance(source, str | PathLike | File):
+            name = (file := networks.read(source)).name
+            source = _arrays(file)[0] if file.members else json.loads(file.content)
+        elif not getattr(source, "norm_obs", True):
+            return None
+        elif hasattr(source, "obs_rms"):
+            limits = {"clip_obs": getattr(source, "clip_obs", np.inf), "epsilon": source.epsilon}
+            source = {"obs_mean": source.obs_rms.mean, "obs_var": source.obs_rms.var} | limits
+        mean, variance = (np.array(source[part], np.float64).ravel() for part in ("obs_mean", "obs_var"))
+        limits = {
+            part: float(np.ravel(source[part])[0]) for part in ("clip_obs", "epsilon") if part in source
+        }
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{name}: holds no statistics. A pickle is never opened: give {STATISTICS}."
+        ) from error
+    found = Normalisation(mean, variance, **limits)
+    sound = mean.shape == variance.shape and np.isfinite([mean, variance]).all() and found.clip_obs > 0
+    if not (sound and (variance + found.epsilon > 0).all()):
+        raise InputError(f"{name}: needs as many means as variances, all finite, and no negative variance.")
+    return found

@@ -9,4 +9,5 @@ from . import words as words
 from .episode import GlucoseEpisode as GlucoseEpisode
 from .figures.comparison import comparison_figure as comparison_figure
 from .readers.registration import READERS as READERS
+from .world import SPACES as SPACES
 from .world import GlucoseWorld as GlucoseWorld

@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from otherwise.engine.agent import Agent
+from otherwise.engine.agent import Agent, Spaces
 from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Arm, Explanation
@@ -33,6 +33,7 @@ FOLLOW_UP_MIN = 180
 MOST_WINDOWS = 96  # surveyed; of a longer recording, those before the steepest rises in risk
 LARGEST_SCALE = 10
 KERNEL_ERROR_MGDL = 0.1
+SPACES = Spaces(range(1, 6), 1, 0.0, 1.5, open_ended=True)  # in U/min, or multiples of a signal
 
 
 class GlucoseWorld(World):

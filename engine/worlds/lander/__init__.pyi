@@ -9,4 +9,5 @@ from . import words as words
 from .episode import LanderEpisode as LanderEpisode
 from .figures import comparison_figure as comparison_figure
 from .readers.registration import READERS as READERS
+from .world import SPACES as SPACES
 from .world import LanderWorld as LanderWorld

@@ -13,7 +13,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.agent import Agent
+from otherwise.engine.agent import Agent, Spaces
 from otherwise.engine.arrays import Array
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError, Unanswerable
@@ -34,6 +34,7 @@ from otherwise.engine.worlds.lander.rebuild import rebuild, wind_of
 from otherwise.engine.worlds.lander.record import EXACT, Record
 from otherwise.engine.worlds.lander.settings import Settings
 
+SPACES = Spaces(range(8, 9), 2, -1.0, 1.0)
 WINDOW_STEPS = 20
 MAX_STEPS = 10_000
 LARGEST_SIGNAL = 1000
