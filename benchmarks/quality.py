@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import typer
 from scipy.optimize import minimize
 
-from otherwise.engine import explain, load_policy, open_world
+from otherwise.engine import Question, explain, load_policy, open_world
+from otherwise.engine.counterfactual.policy import Policy, shipped_policy
+from otherwise.engine.worlds.glucose import sampler
+from otherwise.engine.worlds.glucose.actions import BASAL
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.days import random_day
 
@@ -22,25 +26,28 @@ def windows(count: int, seed: int) -> Iterator[tuple]:
         while np.min((day := random_day(patients[number % len(patients)], rng)).true_mgdl) < 20:
             pass
         world = open_world(day)
-        yield world, world.practice_window(rng)
+        yield world, sampler.window(world, rng)
 
 
-def reference(scene, budget: float) -> float:
+def reference(world, window, budget: float) -> float:
     """SLSQP's best guarded gain within a distance, from several starts. It raises and lowers doses apart."""
-    steps, doses, weights = scene.steps, scene.course.doses, np.tile(scene.weights[: scene.steps], 2)
+    problem = world.problem(Question(), window)
+    steps, doses, weights = problem.steps, problem.factual.doses, np.tile(problem.weights[: problem.steps], 2)
+    floor = np.minimum(problem.factual.glucose, 80) - 0.5
     remembered: dict[bytes, np.ndarray] = {}
 
     def played(x: np.ndarray) -> np.ndarray:
         """The gain and the guard's margins, at x and at x nudged in each direction."""
         if x.tobytes() not in remembered:
             points = np.vstack([x, x + 1e-5 * np.eye(2 * steps)[:steps]])
-            actions = np.tile(doses, (len(points), 1))
-            actions[:, :steps] += points[:, :steps] - points[:, steps:]
-            run = scene.start(len(points))
-            run.advance(actions[..., None])
-            outcome = run.outcome()
-            floor = np.minimum(scene.course.glucose, 80) - 0.5
-            remembered[x.tobytes()] = np.column_stack([outcome.gain, outcome.trace.glucose - floor])
+            actions = np.tile(problem.recorded, (len(points), 1, 1))
+            actions[:, :steps, BASAL] += 60 * (points[:, :steps] - points[:, steps:])
+            simulator = problem.simulator(exact=True)
+            simulator.reset(len(points))
+            simulator.step(actions)
+            trace = simulator.trace()
+            margins = trace.glucose - floor
+            remembered[x.tobytes()] = np.column_stack([problem.score(trace, actions).gain, margins])
         return remembered[x.tobytes()]
 
     def slopes(x: np.ndarray) -> np.ndarray:
@@ -51,7 +58,7 @@ def reference(scene, budget: float) -> float:
         {"type": "ineq", "fun": lambda x: played(x)[0, 2:], "jac": lambda x: slopes(x)[2:]},
         {"type": "ineq", "fun": lambda x: budget - weights @ x, "jac": lambda x: -weights},
     ]
-    bounds = [(0, 25 / scene.step_min - dose) for dose in doses[:steps]] + [(0, d) for d in doses[:steps]]
+    bounds = [(0, 25 / problem.step_min - dose) for dose in doses[:steps]] + [(0, d) for d in doses[:steps]]
     best = 0.0
     for start in (np.zeros(2 * steps), np.eye(2 * steps)[0] * budget / 4):
         x = minimize(
@@ -68,6 +75,12 @@ def reference(scene, budget: float) -> float:
     return best
 
 
+def zeroed(policy: Policy) -> Policy:
+    """It proposes no change, so that the search has to do all."""
+    weights = {name: 0 * values for name, values in policy.actor.weights.items()}
+    return replace(policy, actor=replace(policy.actor, weights=weights))
+
+
 def main(
     count: int = 240,
     seed: int = 2027,
@@ -75,9 +88,9 @@ def main(
     as_json: bool = typer.Option(False, "--json"),
 ):
     actor, rows = policy and load_policy(policy), []
+    idle = zeroed(actor or shipped_policy("glucose"))
     for world, window in windows(count, seed):
-        scene = world.scene(window)
-        if (best := reference(scene, 1.0)) > IMPROVABLE:
+        if (best := reference(world, window, 1.0)) > IMPROVABLE:
             knee = explain(world, window, policy=actor)
             rows.append(
                 (
@@ -85,12 +98,14 @@ def main(
                     explain(world, window, policy=actor, policy_only=True).gain,
                     explain(world, window, policy=actor, policy_only=True, max_distance=1).gain,
                     explain(world, window, policy=actor, max_distance=1).gain,
-                    knee.gain / reference(scene, knee.distance),
+                    knee.gain / reference(world, window, knee.distance),
                     explain(world, window, policy=actor, max_distance=1, max_edits=3).gain,
                     knee.seconds,
+                    knee.gain,
+                    explain(world, window, policy=idle).gain,
                 )
             )
-    best, default, alone, refined, at_knee, edited, seconds = np.array(rows).T
+    best, default, alone, refined, at_knee, edited, seconds, with_policy, without = np.array(rows).T
     result = {
         "windows": count,
         "improvable": len(rows),
@@ -103,6 +118,7 @@ def main(
         "three_edits_share_of_gain": edited.sum() / refined.sum(),
         "three_edits_windows_at_90": np.mean(edited >= 0.9 * refined),
         "three_edits_worst_share": np.min(edited / refined),
+        "default_gain_with_zeroed_policy": without.sum() / with_policy.sum(),
         "median_seconds": np.median(seconds),
     }
     print(json.dumps(result, indent=None if as_json else 1))

@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from otherwise.engine import explain
-from otherwise.engine.worlds import WORLDS, world_class
+from otherwise.engine.worlds import world_named
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
@@ -40,11 +40,11 @@ def kernel_seconds(candidates: int) -> float:
 
 def explanation_seconds(name: str, count: int = 40) -> list[float]:
     """With its frontier, on new episodes; about a quarter of the windows have rules."""
-    rng, kind, seconds = np.random.default_rng([2027, 5]), world_class(name), []
+    rng, sampler, seconds = np.random.default_rng([2027, 5]), world_named(name).sampler, []
     while len(seconds) <= count:
-        world = kind.simulate(rng.choice(kind.subjects), rng)
-        if window := world.practice_window(rng):
-            seconds.append(explain(world, window, world.practice_rules(rng)).seconds)
+        world = sampler.simulate(rng.choice(sampler.SUBJECTS), rng)
+        if window := sampler.window(world, rng):
+            seconds.append(explain(world, window, sampler.rules(rng)).seconds)
     return seconds[1:]
 
 
@@ -56,7 +56,7 @@ def main(as_json: bool = typer.Option(False, "--json")):
         "kernel_alone_ratio": stock / alone,
         "kernel_batched_ratio": stock / batched,
     }
-    for name in WORLDS:
+    for name in ("glucose", "lander"):
         seconds = explanation_seconds(name)
         result |= {
             f"{name}_median_seconds": np.median(seconds),

@@ -19,7 +19,7 @@ from playwright.sync_api import Page
 
 from otherwise import engine
 from otherwise.assets.make_clinic import logged_days
-from otherwise.engine.rehearsal import rehearse
+from otherwise.engine.warm_up import warm_up
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import random_day, results_table
 from otherwise.engine.worlds.lander.pilots import autopilot
@@ -130,7 +130,7 @@ def pages(inputs: dict[str, list[Path]]) -> dict:
 
 
 def main(page: bool = True, as_json: bool = typer.Option(False, "--json")):
-    rehearse()
+    warm_up()
     result: dict = {"--help": process_seconds("--help")}
     with tempfile.TemporaryDirectory() as scratch:
         inputs = write_inputs(Path(scratch))

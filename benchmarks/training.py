@@ -1,6 +1,6 @@
-"""How soon training reaches the quality of the paper's own TD3, and what dense credit buys.
+"""How soon training reaches the quality of Stable-Baselines3's TD3, and what dense credit buys.
 
-As in the paper, a policy is judged by ten rollouts on each test window: ours at ten prices of change, with no
+As in the paper, a policy is judged by ten rollouts on each test window: ours at ten values of lambda, with no
 refinement or shortening; the peer's once as it is and nine times with its exploration noise. All are scored
 by the protocol's own replay. Times are CPU seconds on one core.
 """
@@ -17,16 +17,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 import typer
-from paper_protocol.policies import dynamics_of, practice
+from paper_protocol.policies import practice, problem_of
 from paper_protocol.scoring import IMPROVED, ROLLOUTS
 from paper_protocol.setting import KINDS, Setting, data_folder, setting_of
 from paper_protocol.window import Result, Window
 from threadpoolctl import threadpool_limits
-from training_peer import peer_pilots
+from training_peer import peer_rollouts
 
 from otherwise.engine import Recipe
+from otherwise.engine.asking import answers
 from otherwise.engine.counterfactual.policy import Policy, decisions
 from otherwise.engine.counterfactual.training import learn
+from otherwise.engine.rollout import rollout
 
 CHECKPOINTS = 20
 ABLATION_ROUNDS = 300
@@ -55,15 +57,18 @@ class Quality:
 def quality_of(policy: Policy, setting: Setting, windows: Sequence[Window]) -> Quality:
     results = []
     for window in windows:
-        *_, last = decisions(dynamics_of(setting, window), policy.actor, np.linspace(0, 1, ROLLOUTS))
-        results.append([window.replay(actions[: len(window.actions)]) for actions in last.after.actions])
+        problem, shape = problem_of(setting, window), window.actions.shape
+        *_, last = decisions(problem, policy.world, policy.actor, np.linspace(0, 1, ROLLOUTS))
+        _, tails = answers(problem, rollout(problem, last.after.plans, exact=True), range(ROLLOUTS))
+        plans = [answer.tail["actions"][: shape[0]].reshape(-1, shape[1]) for answer in tails]
+        results.append([window.replay(plan) for plan in plans])
     return Quality.of(results)
 
 
 def checkpoints(setting: Setting, windows: Sequence[Window], recipe: Recipe) -> list[tuple[float, Policy]]:
     """The policy along one training, each with the time that it had taken."""
     start, kept = time.process_time(), []
-    stream = practice([dynamics_of(setting, window) for window in windows], recipe.seed)
+    stream = practice([problem_of(setting, window) for window in windows], recipe.seed)
     learn(
         setting.kind.world_name,
         stream,
@@ -79,9 +84,9 @@ def race(setting: Setting, seed: int, share: float) -> dict[str, Any]:
     trained = checkpoints(setting, setting.train, Recipe(seed=seed))
     curve = [(seconds, quality_of(policy, setting, setting.test)) for seconds, policy in trained]
     start = time.process_time()
-    pilots = peer_pilots(setting.train, seed, share)
+    rollouts = peer_rollouts(setting.train, seed, share)
     peer_seconds = time.process_time() - start
-    theirs = Quality.of([[window.follow(pilot) for pilot in pilots] for window in setting.test])
+    theirs = Quality.of([rollouts(window) for window in setting.test])
     behind = max((seconds for seconds, ours in curve if not ours.matches(theirs)), default=0)
     level = next((seconds for seconds, _ in curve if seconds > behind), None)
     return {
@@ -119,7 +124,7 @@ def main(
         typer.Argument(exists=True, file_okay=False, help="The paper's data. Without it, new windows."),
     ] = None,
     share: Annotated[float, typer.Option(min=0, max=1, help="Of the peer's budget; 0 skips the race.")] = 1,
-    seed: Annotated[int, typer.Option(min=0, help="Of the race.")] = 0,
+    seeds: Annotated[int, typer.Option(min=1, help="Of the race.")] = 3,
     only: Literal["diabetes", "lander"] | None = None,
     ablation_seeds: Annotated[int, typer.Option(min=0)] = 1,
     as_json: Annotated[bool, typer.Option("--json")] = False,
@@ -128,7 +133,8 @@ def main(
     with threadpool_limits(limits=1):
         for domain in [only] if only else reversed(KINDS):
             if share:
-                races[domain] = race(setting_of(domain, "single", folder), seed, share)
+                setting = setting_of(domain, "single", folder)
+                races[domain] = [race(setting, seed, share) for seed in range(seeds)]
                 print(domain, races[domain], file=sys.stderr)
             if ablation_seeds:
                 rows += ablate(setting_of(domain, "multi", folder), ablation_seeds)

@@ -64,6 +64,8 @@ def ask(
         raise InputError(
             f"{episode.name}: is a {episode.world} recording, but the policy is for {policy.world}."
         )
+    if progress is not None and not callable(progress):
+        raise InputError("Give a function as `progress`.")
     # What can be refused without the world is refused first, since a twin takes seconds to fit.
     question = _checked(expected(question, Question, "a Question"), source)
     question = question.but(agent=agent and agent.name, policy=policy and policy.name)

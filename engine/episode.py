@@ -67,12 +67,12 @@ class Recording:
         return self.episodes[0].world
 
     def episode(self, number: int = 0) -> Episode:
-        if not 0 <= number < len(self.episodes):
+        if number not in range(len(self.episodes)):
             raise InputError(
                 f"{self.episodes[0].name}: there is no episode {number}; "
                 f"the episodes are numbered 0 to {len(self.episodes) - 1}."
             )
-        return self.episodes[number]
+        return self.episodes[int(number)]
 
 
 def summed(recordings: Sequence[Recording]) -> Recording:

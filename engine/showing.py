@@ -37,7 +37,7 @@ def verdict(explanation: Explanation) -> Verdict:
     world = open_world(expected(explanation, Explanation, "an explanation").episode)
     differences = np.abs(np.concatenate([np.ravel(part) for part in world.differences(explanation)]))
     largest = float(np.where(np.isnan(differences), np.inf, differences).max())
-    return Verdict(largest, largest <= world.tolerance)
+    return Verdict(largest, bool(largest <= world.tolerance))
 
 
 def _world(explanation: Explanation) -> Any:

@@ -1,12 +1,14 @@
-"""Imports run one way, against the flow of data."""
+"""Imports run one way, against the flow of data, and shared code names no world."""
 
 import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 
+from otherwise.engine.worlds import WORLDS
 from tests.conftest import ROOT
 
 MODULES = {
@@ -21,8 +23,8 @@ def imports(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                yield name if {name, f"{name}.__init__"} & MODULES.keys() else node.module
 
 
 def test_the_engine_needs_no_page():
@@ -36,9 +38,37 @@ def test_the_engine_needs_no_page():
     assert wrong == []
 
 
+def test_no_imports_form_a_circle():
+    def module(name):
+        return name if name in MODULES else f"{name}.__init__"
+
+    graph = {name: {module(other) for other in imports(path)} - {name} for name, path in MODULES.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) > len(MODULES)
+
+
+def test_shared_code_names_no_world():
+    """In an import or a string of its own. Prose may, and so may the list of worlds and the home page."""
+
+    def named(path):
+        texts = [
+            node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)
+        ]
+        return set(WORLDS) & {
+            *texts,
+            *(part for name in imports(path) if name.startswith("otherwise") for part in name.split(".")),
+        }
+
+    own = {module: set(module.split(".")) for module in MODULES}
+    found = {module: named(path) - own[module] for module, path in MODULES.items()}
+    assert {module for module, names in found.items() if names} == {
+        "otherwise.engine.worlds.__init__",
+        "otherwise.pages.home",
+    }
+
+
 def test_only_plot_needs_plotly():
     users = [module for module, path in MODULES.items() if any("plotly" in name for name in imports(path))]
-    assert users == ["otherwise.engine.figures.plot"]
+    assert users == ["otherwise.engine.showing"]
 
 
 def test_every_package_is_in_the_distribution():

@@ -16,7 +16,6 @@ from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.kernel import advance
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.sensor import sensor_noise
-from otherwise.engine.worlds.glucose.settings import Settings
 from otherwise.engine.worlds.glucose.stock import simglucose, stock_patient
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 
@@ -189,5 +188,5 @@ class _Patient:
 
 class _World(GlucoseWorld):
     def __init__(self, episode: GlucoseEpisode, patient: _Patient) -> None:
-        self.episode, self.imputed, self.settings = episode, Imputed(episode), Settings()
-        self.steps, self.patient, self.obstacle = episode.steps - 1, patient, None
+        self.episode, self.imputed, self.patient = episode, Imputed(episode), patient
+        self.actions = self.imputed.actions[: episode.acted_steps]

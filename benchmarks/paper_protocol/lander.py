@@ -26,7 +26,7 @@ WINDOWS_AN_EPISODE = 4
 class LanderWindow(Window):
     world_name: ClassVar[str] = "lander"
     span: ClassVar[tuple[float, float]] = (-1.0, 1.0)
-    settings: ClassVar[dict[str, Any]] = {}
+    settings: ClassVar[dict[str, Any]] = {"goal": "paper"}
     condition: ClassVar[str] = "abs(vx) < 0.18"
     fixed: ClassVar[str] = "0, 0"
     first: ClassVar[int] = 0

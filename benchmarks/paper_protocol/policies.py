@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from otherwise.engine import InputError, Recipe, load_policy
+from otherwise.engine import InputError, Question, Recipe, load_policy
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.files import ROOT
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
+from otherwise.engine.problem import Problem
 
 from .setting import VARIANTS, Setting
 from .window import Window
@@ -28,26 +28,24 @@ SOURCES = [
 ]
 
 
-def practice(windows: Sequence[Dynamics], seed: int) -> Iterator[Dynamics]:
+def practice(windows: Sequence[Problem], seed: int) -> Iterator[Problem]:
     rng = np.random.default_rng(seed)
     while True:
         yield windows[rng.integers(len(windows))]
 
 
-def dynamics_of(setting: Setting, window: Window, variant: str = "P1", **settings: bool) -> Dynamics:
-    world = window.world.under(window.settings | settings)
-    return Dynamics(
-        world.scene(window.bounds), Rulebook(setting.rules(variant), world.signals, setting.agent)
-    )
+def problem_of(setting: Setting, window: Window, variant: str = "P1", **settings: bool) -> Problem:
+    question = Question(rules=setting.rules(variant), settings=window.settings | settings, after="recorded")
+    return window.world.problem(question, window.bounds, setting.agent)
 
 
 @cache
-def _mixed_windows(setting: Setting) -> list[Dynamics]:
+def _mixed_windows(setting: Setting) -> list[Problem]:
     """One policy serves all variants, and the guard on or off."""
     guard = {"guard": True} if setting.domain == "diabetes" else {}
     mix = [("P1", guard), ("P1", guard), ("P1", {}), *((variant, {}) for variant in VARIANTS)]
     windows = setting.record("practice", PRACTICE_WINDOWS)
-    return [dynamics_of(setting, window, variant, **extra) for window in windows for variant, extra in mix]
+    return [problem_of(setting, window, variant, **extra) for window in windows for variant, extra in mix]
 
 
 def trained(setting: Setting, seed: int) -> Policy:

@@ -43,7 +43,13 @@ class Examiner:
     def __init__(self, setting: Setting, window: Window, policy: Policy) -> None:
         self.setting, self.window = setting, window
         self.ask = partial(
-            explain, window.world, window.bounds, policy=policy, agent=setting.agent, **window.settings
+            explain,
+            window.world,
+            window.bounds,
+            policy=policy,
+            agent=setting.agent,
+            after="recorded",
+            **window.settings,
         )
 
     def rows(self) -> dict[str, Row]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.worlds.protocol import World
+from otherwise.engine.world import World
 
 STEPS = 20
 FIRST_STEP = 10  # an episode is cut into windows from here on

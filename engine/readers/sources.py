@@ -20,6 +20,7 @@ from typing import IO, Any
 import webencodings
 
 from otherwise.engine.errors import InputError, printable
+from otherwise.engine.files import as_path
 from otherwise.engine.readers import limits
 
 ZIP, LISTED, GZIP = b"PK\x03\x04", b"PK\x01\x02", b"\x1f\x8b"
@@ -141,7 +142,7 @@ def gather(sources: Iterable[Source], sieves: Sequence[Sieve] = ()) -> Iterator[
         if isinstance(source, File):
             yield from intake.unpack(intake.take(source), named=True)
             continue
-        given = _path(os.fspath(source))
+        given = _path(source if isinstance(source, str) else str(as_path(source)))
         try:
             for path in files_under(given):
                 name = printable(path.name if path == given else path.relative_to(given))

@@ -10,11 +10,11 @@ import streamlit as st
 from otherwise.engine.episode import Recording
 from otherwise.engine.readers import AmbiguousDates, Columns, File, UnknownTable, load
 
-# A field of `Columns`: its label, and the words in a header that suggest it.
+# A field of `Columns`, or the sensor in either unit: its label, and the words in a header that suggest it.
 ROLES = {
     "time": ("Date, or date and time", "date|time|zeit|datum|when"),
     "time_of_day": ("Time of day, if apart", "^(time|uhrzeit|hour|heure)$"),
-    "glucose": ("Sensor glucose", "gl[uy][ck]|cgm|sgv|bg|sugar"),
+    "sensor": ("Sensor glucose", "gl[uy][ck]|cgm|sgv|bg|sugar"),
     "carbs_g": ("Carbs (g)", "carb|^cho|^kh|food"),
     "bolus_u": ("Bolus (U)", "bolus|rapid"),
     "basal_u_per_h": ("Basal rate (U/h)", "basal"),
@@ -71,7 +71,7 @@ def _ask_columns(question: UnknownTable, answers: dict[str, Any], key: str) -> N
                 box = f"{key}.{role}"
                 st.session_state.setdefault(box, guess)
                 chosen[role] = st.selectbox(label, titles, None, key=box, placeholder="None", width=200)
-            mmol = "mmol" in (chosen["glucose"] or "").lower()
+            mmol = "mmol" in (chosen["sensor"] or "").lower()
             unit = st.radio("Glucose unit", list(UNITS), int(mmol), key=f"{key}.unit", horizontal=True)
         if not st.form_submit_button("Read the table", type="primary"):
             return
@@ -80,6 +80,6 @@ def _ask_columns(question: UnknownTable, answers: dict[str, Any], key: str) -> N
         if time is None or not used or len({time, *used}) <= len(used):
             st.warning("Choose the date's column and at least one more, each of them once.")
             return
-    chosen[UNITS[unit]] = chosen.pop("glucose")
+    chosen[UNITS[unit]] = chosen.pop("sensor")
     answers.setdefault("columns", {})[question.name] = Columns(time, **chosen)
     st.rerun()

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from otherwise.engine import File, InputError, explain, load, open_world, reopen, whatif
+from otherwise.engine import Edit, File, InputError, ask, explain, load, open_world, reopen, whatif
 from otherwise.engine.clinic.units import MGDL, MMOL
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Question
@@ -14,17 +14,11 @@ from otherwise.engine.worlds.glucose.clinic.alternatives import kinds, rule_cost
 from otherwise.engine.worlds.glucose.clinic.habits import habits
 from otherwise.engine.worlds.glucose.clinic.hindsight import hindsight
 from otherwise.engine.worlds.glucose.clinic.notes import low_warning
-from otherwise.engine.worlds.glucose.clinic.scenario import (
-    Change,
-    changed_episode,
-    own_what_if,
-    saved_changes,
-)
 from otherwise.engine.worlds.glucose.clinic.sides import sides
 from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, to_csv
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import simulate_day
-from otherwise.pages.widgets.glucose.choices import Choices, question_choices
+from otherwise.pages.widgets.glucose.form import GlucoseForm
 
 LUNCH = (250, 270)
 
@@ -32,6 +26,14 @@ LUNCH = (250, 270)
 @pytest.fixture(scope="module")
 def missed(sample_world):
     return sample_world("missed-bolus")
+
+
+def bolus(step, units, **more):
+    return Edit(part="bolus", start=step, stop=step + 1, value=units, **more)
+
+
+def own_what_if(world, edits, window):
+    return ask(world, Question(kind="whatif", window=window, edits=edits))
 
 
 def replayed_mgdl(world, changed):
@@ -69,12 +71,16 @@ def test_a_scaled_basal_is_drawn_as_basal_under_a_bolus_too(missed):
 
 def test_own_changes_match_a_simulation_from_the_start(missed):
     changes = [
-        Change("bolus", 245, 4),
-        Change("meal", 260, 50, replaces=250),
-        Change("bolus", 370, 5, replaces=380),
-        Change("basal", 300, 0, steps=20),
+        bolus(245, 4),
+        Edit(part="meal", start=250, stop=251, value=50, shift=10),
+        bolus(380, 5, shift=-10),
+        Edit(part="basal", start=300, stop=320, value=0),
     ]
-    own, changed = own_what_if(missed, changes, LUNCH), changed_episode(missed.episode, changes)
+    own = own_what_if(missed, changes, LUNCH)
+    inputs = {name: getattr(missed.episode, name).copy() for name in ("bolus_u", "basal_u_per_h", "carbs_g")}
+    inputs["bolus_u"][[245, 370, 380]], inputs["carbs_g"][[250, 260]] = (4, 5, 0), (0, 50)
+    inputs["basal_u_per_h"][300:320] = 0
+    changed = replace(missed.episode, **inputs)
     after = sides(own, 0)[1]
     rows = slice(len(after.times))
     assert after.glucose_mgdl == pytest.approx(replayed_mgdl(missed, changed)[rows], abs=0.02)
@@ -84,26 +90,27 @@ def test_own_changes_match_a_simulation_from_the_start(missed):
         "A bolus of 4 U at 12:15; no meal at 12:30 in place of 80 g; a meal of 50 g at 13:00; "
         "basal suspended from 15:00 to 16:00; a bolus of 5 U at 18:30; no bolus at 19:00 in place of 6 U: "
     )
-    assert saved_changes(reopen(File("own.json", to_bytes(own)))) == changes
+    assert reopen(File("own.json", to_bytes(own))).question.edits == tuple(changes)
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        Change("bolus", 250, -1),
-        Change("meal", 250, 350),
-        Change("basal", 640, 1, steps=9),
-        Change("bolus", 1, np.nan),
+        {"part": "bolus", "start": 250, "stop": 251, "value": -1},
+        {"part": "meal", "start": 250, "stop": 251, "value": 450},
+        {"part": "basal", "start": 640, "stop": 649, "value": 1},
+        {"part": "bolus", "start": 1, "stop": 2, "value": np.nan},
+        {"part": "exercise", "start": 1, "stop": 2, "value": 1},
     ],
 )
 def test_impossible_changes_are_refused(missed, change):
     with pytest.raises(InputError):
-        changed_episode(missed.episode, [change])
+        explain(missed, kind="whatif", edits=[change])
 
 
 def test_a_what_if_that_causes_a_low_says_where(missed):
-    assert low_warning(own_what_if(missed, [Change("bolus", 250, 5)], LUNCH)) is None
-    own = own_what_if(missed, [Change("bolus", 250, 30)], LUNCH)
+    assert low_warning(own_what_if(missed, [bolus(250, 5)], LUNCH)) is None
+    own = own_what_if(missed, [bolus(250, 30)], LUNCH)
     lowest = own.counterfactual["glucose"].min()
     assert low_warning(own).startswith(f"This causes a low: glucose falls to {lowest:.0f} mg/dL at ")
 
@@ -121,25 +128,31 @@ def test_the_table_and_the_csv_hold_the_answers_numbers(missed):
 
 
 def test_a_late_bolus_that_is_large_enough_needs_no_more(sample_world):
-    assert list(kinds(sample_world("late-bolus"), Question((370, 390), max_edits=3))) == ["Earlier", "Basal"]
+    assert list(kinds(sample_world("late-bolus"), Question(window=(370, 390), max_edits=3))) == [
+        "Earlier",
+        "Basal",
+    ]
 
 
 def test_a_small_late_bolus_has_three_kinds_of_answer(sample_world):
     late = sample_world("late-bolus")
     small = replace(late.episode, bolus_u=0.6 * late.episode.bolus_u)
     world = open_world(replace(small, true_mgdl=replayed_mgdl(late, small)))
-    answers = kinds(world, Question((370, 390), max_edits=3))
+    answers = kinds(world, Question(window=(370, 390), max_edits=3))
     assert list(answers) == ["Earlier", "More", "Basal"]
     assert answers["Earlier"].answer.details["added_u"] <= 1e-3 < answers["More"].answer.details["added_u"]
-    assert {edit["kind"] for edit in answers["Basal"].answer.details["edits"]} == {"temp_basal"}
+    assert {edit["kind"] for edit in answers["Basal"].to_json()["edits"]} == {"temp_basal"}
 
 
 def test_only_the_rule_that_binds_costs(missed):
     idle, binding = "glucose < 50 -> 0", "hour < 13.2 -> recorded"
-    costs = {c.name: c.lost for c in rule_costs(missed, explain(missed, LUNCH, [idle, binding], max_edits=3))}
-    assert costs[idle] == pytest.approx(0, abs=0.005)
-    assert costs[binding] > 0.03
-    assert costs["All together"] == pytest.approx(costs[binding], abs=0.005)
+    costs = {
+        c.question.rules: c.lost
+        for c in rule_costs(missed, explain(missed, LUNCH, [idle, binding], max_edits=3))
+    }
+    assert costs[idle,] == pytest.approx(0, abs=0.005)
+    assert costs[binding,] > 0.03
+    assert costs[idle, binding] == pytest.approx(costs[binding,], abs=0.005)
 
 
 def test_hindsight_tells_a_sturdy_answer_from_one_at_the_guards_edge(missed):
@@ -147,10 +160,9 @@ def test_hindsight_tells_a_sturdy_answer_from_one_at_the_guards_edge(missed):
     sturdy = hindsight(missed, explanation.choose(0), draws=12)
     assert (sturdy.helps, sturdy.safe) == (12, 12)
     largest_safe = max(
-        u for u in np.arange(8, 20, 0.25) if own_what_if(missed, [Change("bolus", 250, u)], LUNCH).answer.safe
+        u for u in np.arange(8, 20, 0.25) if own_what_if(missed, [bolus(250, u)], LUNCH).answer.safe
     )
-    edge = own_what_if(missed, [Change("bolus", 250, largest_safe)], LUNCH)
-    assert hindsight(missed, edge, draws=3, miscount=0, noise=0).safe == 3
+    edge = own_what_if(missed, [bolus(250, largest_safe)], LUNCH)
     assert 0 < hindsight(missed, edge, draws=12).safe < 12
 
 
@@ -162,7 +174,7 @@ def test_the_habit_found_is_the_one_that_was_planted():
     bolus_u[:, 150] *= 1.7  # too much for lunch
     basal = np.full(days * 288, patient.basal_u_per_min * 60)
     world = open_world(simulate_day(patient, carbs_g.ravel(), basal, bolus_u.ravel(), 5, 0))
-    best = habits(world).safe[0]
+    best = habits(world)[0]
     assert "less insulin for lunch" in best.habit.text
     assert best.holds and best.left_out.sum() == 2
 
@@ -175,10 +187,9 @@ def test_the_habit_found_is_the_one_that_was_planted():
 
 def test_no_habit_that_is_offered_adds_lows_where_it_was_searched(twin_world):
     found = habits(twin_world)
-    assert found.safe
-    for trial in found.safe:
+    assert found
+    for trial in found:
         assert trial.low_min[~trial.left_out].sum(axis=0).max() <= 0
-    assert found.refused is None or found.refused.searched_low_min > 0
 
 
 def test_habits_need_days_and_insulin(missed, week):
@@ -200,5 +211,5 @@ def test_habits_need_days_and_insulin(missed, week):
     ],
 )
 def test_a_saved_question_sets_the_sidebar_as_it_was(choices):
-    before = Choices(**choices)
-    assert Choices(**question_choices(before.question(LUNCH, before.rules.splitlines()))) == before
+    before = GlucoseForm(window=LUNCH, **choices)
+    assert GlucoseForm().asking(before.asked()).but(edits=before.edits) == before

@@ -18,7 +18,7 @@ from otherwise.engine.worlds.lander.figures import gain_split_figure, survey_fig
 
 
 def test_every_drawn_figure_is_a_plotly_figure_too(twin_world):
-    episode, answer, habit = twin_world.episode, explain(twin_world), habits(twin_world).safe[0]
+    episode, answer, habit = twin_world.episode, explain(twin_world), habits(twin_world)[0]
     for figure in (
         comparison_figure(answer, MMOL, overlay=True, own=answer),
         profile_figure(episode, MMOL, habit.after_mgdl),

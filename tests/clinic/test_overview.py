@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otherwise.engine.clinic.units import MGDL, MMOL
+from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.worlds.glucose.clinic.consensus import PROFILE_HOURS, figures, profile
 from otherwise.engine.worlds.glucose.clinic.events import events, pattern, ranked
 from otherwise.engine.worlds.glucose.clinic.tables import consensus_table, percent
@@ -97,12 +97,6 @@ def test_the_axis_reads_as_a_clock_that_jumps():
         "03:00": 104,
         "04:00": 106,
     }
-
-
-def test_a_sentence_is_restated_in_mmol():
-    sentence = "2.5 U at 12:40: 1 h less above 180 mg/dL, lowest value 96 mg/dL."
-    assert MMOL.restate(sentence) == "2.5 U at 12:40: 1 h less above 10.0 mmol/L, lowest value 5.3 mmol/L."
-    assert MGDL.restate(sentence) == sentence
 
 
 def test_two_whole_days_with_their_closing_row_are_shown_whole():

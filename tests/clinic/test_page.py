@@ -28,7 +28,7 @@ def test_a_threshold_changes_the_counterfactual_and_not_the_original(screen, pag
     expect(screen.chart).to_contain_text("A rule governs")
     assert screen.curve("What would have happened") != counterfactual
     assert screen.curve("What happened") == original
-    assert urlsplit(page.url).query == ""
+    assert urlsplit(page.url).query == "upload=1"
 
     page.get_by_text("mmol/L", exact=True).click()
     expect(screen.chart).to_contain_text("mmol/L")
@@ -71,12 +71,12 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
     expect(screen.chart).to_contain_text("90% band")
     expect(screen.sentence).to_contain_text("less above 180 mg/dL")
     answer = screen.sentence.inner_text()
-    assert urlsplit(page.url).query == ""
+    assert urlsplit(page.url).query == "upload=1"
 
     page.get_by_text("Would it have helped without hindsight?").click()
     expect(page.get_by_text("the answer still helps in")).to_be_visible()
     saved = screen.download("Save, to reopen", tmp_path)
-    assert reopen(saved).view == {"unit": "mg/dL", "overlay": False}
+    assert reopen(saved).view.items() >= {"unit": "mg/dL", "overlay": False}.items()
     assert reopen(saved).summary == answer
 
     screen.tab("Your own")

@@ -5,34 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from typer.testing import CliRunner
 
-from otherwise.engine import File, explain, open_world, reopen, report
-from otherwise.engine.cli.telling import told
+from otherwise.engine import Edit, File, explain, open_world, reopen, report
+from otherwise.engine.cli import app
 from otherwise.engine.clinic.units import MGDL, MMOL
 from otherwise.engine.errors import Unanswerable
+from otherwise.engine.files import ASSETS
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic import notes
 from otherwise.engine.worlds.glucose.clinic.events import apart, ranked
 from otherwise.engine.worlds.glucose.clinic.habits import Habit, Trial, habits
 from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, consensus_table
 from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
-from otherwise.engine.worlds.glucose.whatif import replay_changed
-from otherwise.engine.worlds.glucose.words import _effect
 
 DINNER = 220, 244
 
 
-def with_bolus(world, step, units):
-    bolus_u = world.episode.bolus_u.copy()
-    bolus_u[step] += units
-    return replay_changed(world, replace(world.episode, bolus_u=bolus_u))
+def with_bolus(world, step, units, window=None):
+    edit = Edit(part="bolus", start=step, stop=step + 1, value=world.episode.bolus_u[step] + units)
+    return explain(world, window, kind="whatif", edits=[edit])
 
 
-@given(st.floats(20, 600))
-def test_a_value_reads_the_same_in_a_table_and_in_a_sentence(mgdl):
-    assert MMOL.text(mgdl) == MMOL.restate(f"{mgdl:.0f} mg/dL")
+def test_a_sentence_is_made_in_either_unit(sample_world):
+    answer = explain(sample_world("missed-bolus"), (250, 270), max_edits=1)
+    lowest = answer.answer.tail["glucose"].min()
+    assert words.summary(answer, MMOL).endswith(
+        f"less above 10.0 mmol/L, lowest value {lowest / 18.016:.1f} mmol/L."
+    )
+    assert words.summary(answer, MGDL).endswith(f"less above 180 mg/dL, lowest value {lowest:.0f} mg/dL.")
 
 
 def test_the_stated_drop_is_the_one_that_the_chart_shows(twin_world):
@@ -54,12 +56,18 @@ def test_the_lowest_value_counts_the_periods_first_reading(sample_world):
 
 
 def test_a_sentence_names_what_was_gained_beside_what_was_lost(sample_world):
-    scene = sample_world("child").scene((240, 260))
-    before = np.array([50.0, 50, 60, 178])
-    assert _effect(before, np.array([50.0, 56, 60, 182]), scene) == (
+    answer = explain(sample_world("child"), (0, 20))
+
+    def effect(after):
+        tail, original = {"glucose": np.array(after)}, {"glucose": np.array([50.0, 50, 60, 178])}
+        return words._effect(
+            replace(answer, original=original, answer=replace(answer.answer, tail=tail)), MGDL
+        )
+
+    assert effect([50.0, 56, 60, 182]) == (
         "3 min less below 54 mg/dL, 3 min more above 180 mg/dL, lowest value 50 mg/dL"
     )
-    assert _effect(before, np.array([52.0, 53, 60, 182]), scene) == (
+    assert effect([52.0, 53, 60, 182]) == (
         "3 min more above 180 mg/dL, lowest value 52 mg/dL in place of 50 mg/dL"
     )
 
@@ -76,13 +84,12 @@ def test_unknown_insulin_after_the_window_is_said(twin_world):
     rates[260:296] = np.nan
     episode = replace(twin_world.episode, basal_u_per_h=rates)
     answer, said = explain(episode, DINNER), "For 3 h of these hours the insulin is not known"
-    assert said in told(answer)[1] and said in report(answer)
+    assert said in words.footnotes(answer)[0] and said in report(answer)
     assert notes.caveats(explain(twin_world, DINNER)) == []
 
 
 def test_a_report_is_dated_by_its_first_change(twin_world):
-    bolus_u = twin_world.episode.bolus_u + np.eye(1, twin_world.episode.steps, 290)[0]
-    own = replay_changed(twin_world, replace(twin_world.episode, bolus_u=bolus_u), (280, 295))
+    own = with_bolus(twin_world, 290, 1, (280, 295))
     assert "What if? Tuesday 03 March 2026" in report(own)
 
 
@@ -96,7 +103,7 @@ def test_a_change_among_other_boluses_keeps_its_label(twin_world):
 
 def test_a_blip_gets_no_credit_for_the_high_that_follows(twin_world):
     readings = twin_world.episode.sensor_mgdl.copy()
-    high = 200 + int(np.argmax(readings[200:] > 181))
+    high = 500 + int(np.argmax(readings[500:] > 181))
     readings[high - 9 : high] = [181] * 3 + [175] * 6
     found = {
         event.start: event for event in ranked(open_world(replace(twin_world.episode, sensor_mgdl=readings)))
@@ -135,14 +142,21 @@ def test_habits_name_what_the_recording_lacks(twin_world):
         habits(open_world(replace(episode, sensor_mgdl=readings)))
 
 
-def test_the_command_says_back_how_it_was_understood(sample_world):
-    lines = told(explain(sample_world("child"), (12, 30), ["glucose < 4.5 -> 0", "hour < 0.7 -> recorded"]))
-    assert lines[1].startswith("Steps 12:30 (54 min from Mon 02 Mar, 00:36)")
-    assert len(lines) == 3 and lines[2].startswith(
-        'The rule "glucose < 4.5 -> 0" never acts here. Glucose is in mg/dL'
-    )
-
-
 def test_a_saved_explanation_keeps_its_view(sample_world):
     answer = replace(explain(sample_world("child"), (240, 260)), view={"unit": "mmol/L"})
     assert reopen(File("saved.json", to_bytes(answer))).view == {"unit": "mmol/L"}
+
+
+def test_a_long_acting_dose_that_is_assumed_is_said(twin_world):
+    episode, doses = twin_world.episode, np.zeros(twin_world.episode.steps)
+    doses[[0, 288, 576, 1152, 1440, 1728]] = 24 * episode.basal_u_per_h[0]  # none on the fourth day
+    world = open_world(replace(episode, basal_u_per_h=0 * doses, long_acting_u=doses))
+    said = [notes.NO_LONG_ACTING in report(explain(world, (start, start + 12))) for start in (400, 1000)]
+    assert said == [False, True]
+
+
+def test_the_command_says_back_how_it_was_understood():
+    asked = ["--window", "12:30", "--rule", "glucose < 45 -> 0", "--rule", "hour < 0.7 -> recorded"]
+    printed = CliRunner().invoke(app, ["explain", str(ASSETS / "samples/glucose/child.csv"), *asked]).output
+    assert "The window is 54 min from Mon 02 Mar, 00:36.\nSteps 12:30" in printed
+    assert printed.count("never acts") == 1 and 'The rule "glucose < 45 -> 0" never acts here.' in printed

@@ -7,16 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.promises import COMPARE, ask, faults
-from otherwise.engine import InputError, explain
-from otherwise.engine.worlds import WORLDS, world_class
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
+from benchmarks.promises import COMPARE, WORLDS, ask, faults
+from otherwise.engine import InputError, Question, explain
+from otherwise.engine.asking import answers
+from otherwise.engine.rollout import rollout
+from otherwise.engine.worlds import world_named
 
 
 @pytest.fixture(scope="module", params=WORLDS)
 def world(request):
-    kind = world_class(request.param)
-    return kind.simulate(kind.subjects[3], np.random.default_rng(12))
+    sampler = world_named(request.param).sampler
+    return sampler.simulate(sampler.SUBJECTS[3], np.random.default_rng(12))
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +27,13 @@ def explanation(world):
 
 @pytest.mark.parametrize("exact", [True, False])
 def test_recorded_actions_give_the_recording(world, exact):
-    dynamics = Dynamics(scene := world.scene((10, 30)), Rulebook([], world.signals))
-    rollout = dynamics.play(dynamics.unchanged(5), exact)
-    np.testing.assert_allclose([rollout.gain, rollout.distance], 0, atol=0 if exact else 1e-9)
-    assert np.all(rollout.margin >= 0)
+    problem = world.problem(Question(after="recorded"), (10, 30))
+    played = rollout(problem, problem.unchanged(5), exact)
+    np.testing.assert_allclose([played.gain, played.distance], 0, atol=0 if exact else 1e-9)
+    assert np.all(played.margin >= 0)
     if exact:
-        recorded = world.recorded(30)
-        for name, tail in scene.answer(rollout, 4).tail.items():
+        recorded, (_, (answer,)) = world.recorded(Question(), 30), answers(problem, played, [4])
+        for name, tail in answer.tail.items():
             np.testing.assert_array_equal(tail[:20], recorded[name][10:30])
 
 

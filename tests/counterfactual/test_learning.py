@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from otherwise.engine import InputError, Recipe, explain, load, load_policy, open_world, train
+from otherwise.engine import InputError, Question, Recipe, explain, load, load_policy, open_world, train
 from otherwise.engine.counterfactual.policy import FILE
-from otherwise.engine.counterfactual.practice import practice, score
+from otherwise.engine.counterfactual.sampler import performance, sample_problems
 from otherwise.engine.counterfactual.td3 import TD3
 from otherwise.engine.counterfactual.training import _experience
 from otherwise.engine.files import ASSETS
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
 BRIEF = Recipe(rounds=3, warm_up_transitions=1)
 SAMPLE = ASSETS / "samples" / "glucose" / "missed-bolus.csv"
@@ -32,26 +31,24 @@ def test_td3_finds_a_known_optimum_that_pays_a_step_later():
 
 
 def test_a_policy_really_learns():
-    held_out = list(islice(practice("glucose", Recipe(rules=()), np.random.default_rng(41)), 25))
+    held_out = list(islice(sample_problems("glucose", Recipe(rules=()), np.random.default_rng(41)), 25))
     untrained, trained = (
         train("glucose", Recipe(rounds=rounds, updates_per_round=12)) for rounds in (1, 120)
     )
-    assert score(trained, held_out).gain > 2 * score(untrained, held_out).gain
-    assert score(trained, held_out).success_rate >= 0.7
+    assert performance(trained, held_out).gain > 2 * performance(untrained, held_out).gain
+    assert performance(trained, held_out).success_rate >= 0.7
 
 
 def test_ruled_steps_are_folded_in_and_dense_credit_sums_to_the_trajectorys():
     world = open_world(load(SAMPLE))
-    dynamics = Dynamics(
-        world.scene((250, 270)), Rulebook(["hour >= 12.75 and hour < 13 -> 0"], world.signals)
-    )
+    problem = world.problem(Question(rules=["hour >= 12.75 and hour < 13 -> 0"]), (250, 270))
     actor = train("glucose", BRIEF).actor
     dense, late = (
         _experience(
-            dynamics,
+            problem,
+            "glucose",
             actor,
             Recipe(copies=1, credit=credit, random_share=1),
-            world.prices,
             np.random.default_rng(0),
         )
         for credit in ("dense", "trajectory")

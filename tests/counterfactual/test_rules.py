@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otherwise.engine import InputError
+from otherwise.engine import InputError, whatif
+from otherwise.engine.files import ASSETS
+from otherwise.engine.rulebook import Rulebook, Signal
 from otherwise.engine.rules import Fixed, Quantity, parse_rule
-from otherwise.engine.worlds.rulebook import Rulebook
 
-SIGNALS = {"glucose": {"mg/dL": 1.0, "mmol/L": 18.0}, "vx": {}}
+SIGNALS = {"glucose": Signal({"mg/dL": 1.0, "mmol/L": 18.0}), "vx": Signal()}
 WORDS = [
     "glucose",
     "vx",
@@ -30,13 +31,25 @@ WORDS = [
 WORDS += ["recorded", "policy", "basal", "until horizon", " ", "İ", "\n"]
 
 
-def holding(rules, *observations, in_window=True):
-    return Rulebook(rules, SIGNALS).first_holding(np.array(observations, float), in_window).tolist()
+def rulebook(rules):
+    return Rulebook(rules, SIGNALS, lambda action: np.zeros(1))
+
+
+def holding(rules, *observations):
+    """For each observation, the first rule whose condition is met."""
+    holds = np.array([rulebook(rules).holds(n, np.array(observations, float)) for n in range(len(rules))])
+    return np.where(holds.any(axis=0), holds.argmax(axis=0), -1).tolist()
+
+
+def governed(rules):
+    """From 12:30 to the horizon of a day on which glucose stays over 100 mg/dL."""
+    return np.array(
+        whatif(ASSETS / "samples/glucose/missed-bolus.csv", (250, 255), rules=rules).answer.governed
+    )
 
 
 def test_the_first_rule_that_holds_wins():
-    rules = ["glucose < 70 -> 0", "glucose <= 100 -> recorded"]
-    assert holding(rules, [69, 0], [70, 0], [100, 0], [101, 0]) == [0, 1, 1, -1]
+    assert governed(["hour < 12.6 -> 0", "hour <= 12.65 -> recorded"])[:5].tolist() == [0, 0, 1, 1, -1]
 
 
 def test_and_binds_tighter_than_or():
@@ -49,7 +62,10 @@ def test_thresholds_take_units_in_any_letter_case():
 
 
 def test_only_a_lasting_rule_holds_past_the_window():
-    assert holding(["vx > 0 -> 0", "vx > 1 -> 0 until horizon"], [0, 1], [0, 2], in_window=False) == [-1, 1]
+    assert (
+        governed(["glucose > 100 -> 0", "glucose > 100 -> recorded until horizon"]).tolist()
+        == [0] * 5 + [1] * 160
+    )
 
 
 @pytest.mark.parametrize("action", ["0, -1", "(0, -1)", "[0.0,-1e0]"])
@@ -72,7 +88,7 @@ def test_a_pair_may_be_written_in_several_ways(action):
 )
 def test_a_bad_rule_is_refused_with_the_place_and_the_cause(text, message):
     with pytest.raises(InputError, match=message):
-        Rulebook([text], SIGNALS)
+        rulebook([text])
 
 
 @settings(max_examples=400)

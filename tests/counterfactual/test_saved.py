@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import fields
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.browser import COMMAND
 from otherwise.engine import File, InputError, explain, load, load_policy, reopen, save, verify
 from otherwise.engine.files import ASSETS
 from otherwise.engine.saved import to_bytes
+from otherwise.engine.showing import verdict
 
 FIRST_FORMAT = Path(__file__).parent.parent / "formats" / "1"
 SAMPLES = {"glucose": "child.csv", "lander": "crash.csv"}
@@ -36,9 +39,8 @@ def test_an_explanation_reopens_whole(world, tmp_path):
 def test_the_first_formats_still_open(world):
     path = FIRST_FORMAT / f"{world}.json"
     saved, explanation = json.loads(path.read_text()), reopen(path)
-    assert {
-        key: explanation.to_json()[key] for key in saved.keys() - {"reopen", "format"}
-    }.items() <= saved.items()
+    stored = saved.keys() - {"reopen", "format", "better"}  # that verdict is drawn from the arms
+    assert {key: explanation.to_json()[key] for key in stored} == {key: saved[key] for key in stored}
     assert verify(explanation) < 0.01
     # It was made by this policy alone, so the same answer shows that the policy still sees what it saw.
     again = explain(
@@ -47,16 +49,9 @@ def test_the_first_formats_still_open(world):
     assert again.gain == pytest.approx(saved["gain"], rel=0.01)
 
 
-def test_verify_notices_a_changed_trace(command, tmp_path):
-    saved = json.loads((FIRST_FORMAT / "glucose.json").read_text())
-    saved["counterfactual"]["glucose"][-3] += 5
-    (path := tmp_path / "changed.json").write_text(json.dumps(saved))
-    assert command("verify", path)["largest_difference"] == pytest.approx(5, abs=0.01)
-
-
 def test_a_newer_format_is_named_as_such():
     with pytest.raises(InputError, match="newer Otherwise"):
-        reopen(File("next.json", b'{"format": 2}'))
+        reopen(File("next.json", b'{"format": 3}'))
 
 
 @settings(max_examples=60)
@@ -87,3 +82,29 @@ write_atomically(pathlib.Path({str(path)!r}), b"new")
 """
     assert subprocess.run([sys.executable, "-c", dying]).returncode == 9
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("world", SAMPLES)
+@pytest.mark.parametrize("arm", ["original", "counterfactual"])
+def test_a_file_with_any_wrong_or_missing_value_fails(world, arm):
+    whole = (FIRST_FORMAT / f"{world}.json").read_text()
+    assert verdict(reopen(File("whole.json", whole.encode()))).passed
+    for name, wrong in product(json.loads(whole)[arm], (lambda value: value + 0.5, lambda value: None)):
+        saved = json.loads(whole)
+        if arm == "original" and name == "sensor":
+            continue  # the recording's own noise, which no simulator draws again
+        holder, key = saved[arm][name], 20
+        if isinstance(holder[key], list):
+            holder, key = holder[key], 0
+        holder[key] = wrong(holder[key])
+        with suppress(InputError):
+            assert not verdict(reopen(File("wrong.json", json.dumps(saved).encode()))).passed, name
+
+
+def test_verify_exits_1_for_a_wrong_file(tmp_path):
+    saved = json.loads((FIRST_FORMAT / "glucose.json").read_text())
+    saved["counterfactual"]["glucose"][-3] += 117
+    (path := tmp_path / "changed.json").write_text(json.dumps(saved))
+    done = subprocess.run([COMMAND, "verify", path, "--json"], capture_output=True)
+    assert done.returncode == 1
+    assert json.loads(done.stdout) == {"largest_difference": pytest.approx(117, abs=0.01), "passed": False}

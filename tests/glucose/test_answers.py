@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks.quality import IMPROVABLE, IMPROVED, reference, windows
-from otherwise.engine import InputError, explain, load, open_world, verify, whatif
+from otherwise.engine import Edit, InputError, Question, ask, explain, load, open_world, verify, whatif
 from otherwise.engine.files import ASSETS
+from otherwise.engine.rollout import rollout
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.stock import stock_replay
-from otherwise.engine.worlds.glucose.whatif import replay_changed
-from otherwise.engine.worlds.rulebook import Dynamics, Rulebook
 
 PATIENT, SEED = "adolescent#005", 7
 SERVED = np.zeros(1200)
@@ -99,15 +98,15 @@ def test_a_basal_rule_keeps_the_boluses():
 def test_the_guard_is_what_keeps_the_papers_goal_from_overdosing():
     world, asked = sample("late-bolus"), {"goal": "paper", "max_distance": 10}
     free, guarded = (explain(world, (385, 405), guard=guard, **asked) for guard in (False, True))
-    floor = np.minimum(free.original["glucose"], 80) - 0.5
-    assert np.any(free.counterfactual["glucose"] < floor)
-    assert np.all(guarded.counterfactual["glucose"] >= floor)
+    assert np.any(free.counterfactual["glucose"] < np.minimum(free.original["glucose"], 80) - 0.5)
+    assert np.all(guarded.counterfactual["glucose"] >= np.minimum(guarded.original["glucose"], 80) - 0.5)
+    assert [free.to_json()["safe"], guarded.to_json()["safe"]] == [False, True]
 
 
 def test_the_policy_and_refinement_stand_up_to_a_slow_optimiser():
     rows = []
     for world, window in windows(30, seed=5):
-        if (best := reference(world.scene(window), 1.0)) > IMPROVABLE:
+        if (best := reference(world, window, 1.0)) > IMPROVABLE:
             gains = [explain(world, window, max_distance=1, policy_only=only).gain for only in (True, False)]
             rows.append((best, *gains))
     best, alone, refined = np.array(rows).T
@@ -122,7 +121,7 @@ def test_the_policy_and_refinement_stand_up_to_a_slow_optimiser():
 def test_three_edits_are_deliverable_and_keep_the_gain(name, window):
     world = sample(name)
     free, edited = (explain(world, window, max_distance=1.5, max_edits=most) for most in (None, 3))
-    edits = edited.answer.details["edits"]
+    edits = edited.to_json()["edits"]
     assert 1 <= len(edits) <= 3 and edited.gain >= 0.9 * free.gain
     assert sum(edit["share"] for edit in edits) == pytest.approx(1)
     basal, bolus = world.episode.basal_u_per_h.copy(), world.episode.bolus_u.copy()
@@ -141,7 +140,7 @@ def test_three_edits_are_deliverable_and_keep_the_gain(name, window):
 
 def test_a_suspension_lasts_at_most_two_hours():
     explanation = explain(sample("night-low"), (425, 505), max_distance=5, max_edits=3, change_boluses=False)
-    edits = explanation.answer.details["edits"]
+    edits = explanation.to_json()["edits"]
     assert edits and all(edit["u_per_h"] > 0 or edit["stop"] - edit["start"] <= 40 for edit in edits)
 
 
@@ -156,7 +155,7 @@ def test_limits_and_actions_taken_away_hold(max_edits):
 
     recorded = world.episode.doses_u_per_min[250:270]
     assert doses(max_bolus_u=2).max() * 3 <= 2 < doses().max() * 3
-    assert doses(change_boluses=False, max_basal_u_per_h=2.5).max() * 60 <= 2.5 + 1e-9
+    assert doses(change_boluses=False, max_basal_u_per_h=3.5).max() * 60 <= 3.5 + 1e-9
     assert np.all(doses(change_basal=False) >= recorded)
     assert (doses(max_added_u=1) - recorded).sum() * 3 <= 1.001
 
@@ -183,9 +182,10 @@ def test_whatif_returns_what_was_asked_good_or_bad(world):
 
 
 def test_a_changed_meal_is_what_simglucose_does(world):
-    carbs = world.episode.carbs_g.copy()
-    carbs[[20, 30]] = 20, 35
-    explanation = replay_changed(world, replace(world.episode, carbs_g=carbs))
+    meals = [
+        Edit(part="meal", start=step, stop=step + 1, value=grams) for step, grams in ((20, 20), (30, 35))
+    ]
+    explanation = ask(world, Question(kind="whatif", edits=meals))
     assert np.abs(explanation.counterfactual["glucose"] - explanation.original["glucose"]).max() > 10
     assert verify(explanation) < 0.02
 
@@ -202,7 +202,7 @@ def test_no_change_gives_the_recording_itself(world, table):
     [
         ({"scale_bolus": -1}, "from 0 to 10"),
         ({"shift_bolus_min": -200}, "out of the recording"),
-        ({"scale_basal": np.nan}, "nan"),
+        ({"scale_basal": np.nan}, "finite number"),
     ],
 )
 def test_whatif_refuses_what_makes_no_sense(world, asked, message):
@@ -240,12 +240,12 @@ def test_two_runs_of_a_page_that_overlap_get_the_same_body(monkeypatch):
         ["insulin > 0.01 -> 0 until horizon"],  # flips at every step, so that guessing gives up
     ],
 )
-def test_rules_applied_by_guessing_are_those_applied_step_by_step(name, rules):
+def test_rules_applied_by_guessing_are_those_applied_step_by_step(name, rules, monkeypatch):
     world = sample(name)
-    scene, rulebook = world.scene((400, 430)), Rulebook(rules, world.signals)
-    guessing, stepping = Dynamics(scene, rulebook), Dynamics(scene, rulebook)
-    stepping._tables = None
-    guessed, stepped = (dynamics.play(scene.admit(scene.probes())) for dynamics in (guessing, stepping))
+    problem = world.problem(Question(rules=rules), (400, 430))
+    guessed = rollout(problem, plans := problem.project(problem.probes()))
+    monkeypatch.setattr("otherwise.engine.rollout.Sluggish", type(None))
+    stepped = rollout(problem, plans)
     assert len(np.unique(stepped.governed, axis=0)) > 1
     assert np.array_equal(guessed.governed, stepped.governed)
     assert np.array_equal(guessed.actions, stepped.actions)

@@ -1,8 +1,8 @@
 import io
 import json
 
-import h5py
 import gymnasium
+import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa

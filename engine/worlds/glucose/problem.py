@@ -31,6 +31,7 @@ LATE_CAUTION = 0.9
 
 class GlucoseProblem(Problem):
     least_gain = 0.01
+    farsighted = False  # whether a search plays all the hours of the guard, which takes three times as long
 
     def __init__(
         self, question: Question, window: Window, rulebook: Rulebook, agent: Agent, factual: Factual
@@ -54,7 +55,9 @@ class GlucoseProblem(Problem):
         factual = self.factual
         if exact:
             return GlucoseSimulator(factual, factual.everyone, len(self.recorded))
-        return GlucoseSimulator(factual, factual.sentinels, self.horizon)
+        return GlucoseSimulator(
+            factual, factual.sentinels, len(self.recorded) if self.farsighted else self.horizon
+        )
 
     def limit(self, actions: Array, first: int, stop: int) -> None:
         self.limits.apply(actions, first, stop)
@@ -133,13 +136,13 @@ class GlucoseProblem(Problem):
         """A smooth goal to steer by: a series, the settings for its `deviation`, and each square's weight."""
         if self.settings.goal == "paper":
             return trace.sensor[:, 1 : self.steps + 1], PAPER_TARGET, 0.1
-        return trace.glucose[:, 1:], self.settings, 1 / self.horizon
+        return trace.glucose[:, 1 : self.horizon + 1], self.settings, 1 / self.horizon
 
     def headroom(self, trace: Trace) -> Array:
         """n x bodies x rows over the guard's floor. In an exact trace, the band's lower edge is one body."""
         if trace.bodies.shape[2] <= self.horizon + 1:
             return trace.bodies - self._steering_floor
-        if trace.bodies.shape[1] <= 2:
+        if trace.bodies.shape[1] == len(self.factual.sentinels):
             return trace.bodies - self.floor
         edge = np.percentile(trace.bodies[:, 2:], BAND_PERCENTILES[0], axis=1, keepdims=True)
         return np.hstack([trace.bodies[:, :2], edge]) - self.floor
@@ -153,6 +156,11 @@ class GlucoseProblem(Problem):
         floor = np.tile(self.floor[: self.horizon + 1], (len(drops), 1))
         floor[:, -1] = np.maximum(floor[:, -1], factual.glucose[self.horizon] - LATE_CAUTION * allowed)
         return floor
+
+    def held_back_late(self, trace: Trace) -> bool:
+        """Whether the hours past the horizon are what limits any of these candidates."""
+        raised = self._steering_floor[:, -1] > self.floor[self.horizon]
+        return self.settings.guard and bool(np.any(self.headroom(trace)[:, raised, -1] < 1))
 
     def _faults(self, trace: Trace, actions: Array) -> dict[str, Mask]:
         imputed, boluses, faults = self.imputed, actions[:, : self.steps, BOLUS], {}
@@ -184,11 +192,13 @@ class GlucoseProblem(Problem):
         parts = np.array([[0.15], [0.35], [0.65], [1.0]])
         drops_mgdl = np.array([[3], [8], [16], [28], [45], [70], [110], [170], [260]])
         more = drops_mgdl / max(self.factual.responses[0].max(), 1.0) / self.step_min * first
+        more = np.minimum(more, self.max_added_u / self.step_min)
         basal = doses - boluses
         changes = [more, more[1:6] + basal.sum() * first - basal, -parts * basal, -doses[None]]
         if boluses.any():
             changes += [-parts * boluses, parts[1:] * (boluses.sum() * first - boluses)]
             changes += [np.array([[0.7], [0.85]]) * boluses.sum() * first - boluses]
+            changes += [more[2:5] + boluses.sum() * first - boluses]
         return space.plans(doses + np.vstack(changes))
 
     def arms(self, trace: Trace, actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:

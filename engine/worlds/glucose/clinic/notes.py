@@ -13,6 +13,7 @@ from otherwise.engine.worlds.glucose.spelling import duration, spelled, units
 
 NO_ADVICE = "Otherwise looks back, for teaching and research. It gives no dosing advice."
 CLOSED_LOOP = "A closed-loop pump would have reacted to the change; here later doses replay as recorded."
+NO_LONG_ACTING = "No logged long-acting dose covers all of these hours; the usual one is assumed."
 UNKNOWN_MIN = 30
 
 
@@ -26,7 +27,9 @@ def caveats(explanation: Explanation) -> list[str]:
     unknown = (
         f"For {duration(unknown_min)} of these hours the insulin is not known; the usual basal is assumed."
     )
-    return [unknown] * bool(unknown_min >= UNKNOWN_MIN) + [CLOSED_LOOP] * episode.closed_loop
+    assumed = bool(episode.long_acting_assumed[explanation.window[0] : stop].any())
+    said = [unknown] * bool(unknown_min >= UNKNOWN_MIN) + [NO_LONG_ACTING] * assumed
+    return said + [CLOSED_LOOP] * episode.closed_loop
 
 
 def unmet_limits(explanation: Explanation) -> list[str]:

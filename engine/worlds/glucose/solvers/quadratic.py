@@ -65,7 +65,7 @@ def quadratics(problem: GlucoseProblem, around: Rollout) -> list[Quadratic]:
     headroom = problem.headroom(around.trace).reshape(count, -1) - BACK_OFF_MGDL
 
     doses, models = dose(around.actions, problem.step_min), []
-    added_u = (doses - problem.factual.doses[: problem.horizon]).sum(axis=1) * problem.step_min
+    added_u = (doses - problem.factual.doses[: doses.shape[1]]).sum(axis=1) * problem.step_min
     for i in range(count):
         free = around.governed[i, :steps] < 0
         chosen = (doses[i, :steps] - problem.space.doses) * free

@@ -4,6 +4,7 @@ import numpy as np
 
 from otherwise.engine.archive import Archive
 from otherwise.engine.arrays import Array
+from otherwise.engine.rollout import rollout
 from otherwise.engine.worlds.glucose.actions import BOLUS, dose
 from otherwise.engine.worlds.glucose.limits import Space
 from otherwise.engine.worlds.glucose.problem import GlucoseProblem
@@ -22,6 +23,12 @@ def refine(archive: Archive[GlucoseProblem]) -> None:
     if problem.settings.goal == "paper":
         archive.evaluate(_sweep(problem.space))
     _descend(archive, np.array([budget]))
+    if problem.held_back_late(rollout(problem, archive.best(np.array([budget]))).trace):
+        problem.farsighted, plans, reserve = True, archive.plans, archive.reserve
+        archive.clear()
+        archive.reserve = reserve
+        archive.evaluate(np.concatenate([plans, reserve, problem.unchanged()]))
+        _descend(archive, np.array([budget]))
     if len(within := archive.distance[archive.distance <= budget]) and within[-1] > 0:
         least = within[0] * (len(within) > 1)
         _descend(archive, least + LADDER[:-1] * (within[-1] - least))
