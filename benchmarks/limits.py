@@ -92,7 +92,7 @@ def past_the_limits() -> Iterator[tuple[str, bytes, str, list[str]]]:
     yield "unpacked size, zip", exports.zipped({"a": zeros}), "200 MB", inspect
     yield "unpacked size, gzip", gzip.compress(zeros, 1) * 50, "200 MB", inspect
     yield "files", exports.zipped(dict.fromkeys(map(str, range(100_000)), b"")), "2,000 files", inspect
-    yield "rows", b"time,glucose_mgdl\n" + b"2025-05-12 08:00,112\n" * limits.ROWS, "rows", inspect
+    yield "rows", b"time,glucose_mgdl\n" + b"2025-05-12 08:00,112\n" * limits.TABLE_ROWS, "rows", inspect
     yield "cells", (b"1," * 1000 + b"\n") * 40_001, "cells", inspect
     yield "cells, xlsx", _far_corner(), "cells", inspect
     yield "line length", b"1" * limits.BYTES, "characters", inspect

@@ -19,6 +19,7 @@ from .question import Edit as Edit
 from .question import Question as Question
 from .readers import File as File
 from .readers import load as load
+from .readers import people_in as people_in
 from .readers.agents import load_agent as load_agent
 from .readers.agents import save_agent as save_agent
 from .saved import reopen as reopen

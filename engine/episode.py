@@ -83,7 +83,7 @@ def summed(recordings: Sequence[Recording]) -> Recording:
     totals = {}
     for name in first.receipt.totals:
         held = [total for receipt in receipts if (total := receipt.totals[name]) is not None]
-        totals[name] = sum(held) if held else None
+        totals[name] = sum(held) if len(held) == len(receipts) else None
     shared = {
         label: text
         for label, text in first.receipt.facts.items()

@@ -6,12 +6,13 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import audit, dashboard, explain, inspect, preferences, train
+from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, train
 from otherwise.engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(dashboard.dashboard)
 app.command()(inspect.inspect)
+app.command()(people.people)
 app.command()(explain.explain)
 app.command()(explain.whatif)
 app.command()(explain.verify)

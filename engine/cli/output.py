@@ -11,3 +11,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and 
 
 def show(result: Mapping[str, Any], text: str, as_json: bool) -> None:
     typer.echo(json.dumps(result, allow_nan=False) if as_json else text)
+
+
+def say_left_out(error: Exception) -> None:
+    typer.echo(f"otherwise: left out {error}", err=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from otherwise.engine.cli.inspect import DayFirst
-from otherwise.engine.cli.output import AsJson, show
+from otherwise.engine.cli.output import AsJson, say_left_out, show
 from otherwise.engine.errors import InputError
 
 
@@ -67,7 +67,9 @@ def preferences(
     if truth and not asked:
         raise InputError("--truth scores an intervention: add --shift, --misfire, --transitions or --remove.")
 
-    panel = reading.read_choices(files, problem, day_first).anchored(exit_action, absorbing_state)
+    panel = reading.read_choices(files, problem, day_first, say_left_out).anchored(
+        exit_action, absorbing_state
+    )
     if state_only:
         panel = panel.with_state_only_reward()
     for each in asked:  # a mistyped action is refused before the fit, which can take a minute

@@ -10,7 +10,7 @@ import typer
 from otherwise import engine
 from otherwise.engine.cli.explain import AgentFile, Rules, Settings, parse_settings
 from otherwise.engine.cli.inspect import DayFirst
-from otherwise.engine.cli.output import AsJson, show
+from otherwise.engine.cli.output import AsJson, say_left_out, show
 from otherwise.engine.errors import InputError
 from otherwise.engine.worlds import WORLDS
 
@@ -38,6 +38,7 @@ def train(
     from rich.progress import Progress
 
     from otherwise.engine.counterfactual.recipe import PAPER_RECIPE
+    from otherwise.engine.readers import episodes_of
     from otherwise.engine.validation import checked
     from otherwise.engine.world import world_class
 
@@ -46,7 +47,7 @@ def train(
     base = (PAPER_RECIPE if paper else engine.Recipe()).model_dump()
     typed = checked(world_class(world).Settings, parse_settings(settings)).model_dump(exclude_unset=True)
     recipe = checked(engine.Recipe, base | chosen | {"settings": typed})
-    episodes = engine.load(*files, day_first=day_first).episodes if files else ()
+    episodes = episodes_of(engine.people_in(files, day_first=day_first), say_left_out) if files else ()
     pilot = engine.load_agent(agent, world) if agent else None
     _check_writable(out)
     start = time.perf_counter()

@@ -1,6 +1,6 @@
 """Panels from users' files: a table of `id,period,state,action,next_state`, or recordings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from otherwise.engine.preferences.problem import (
     numbered,
 )
 from otherwise.engine.preferences.problem_file import read_problem
-from otherwise.engine.readers import UnknownTable, load, recordings_in
+from otherwise.engine.readers import UnknownTable, episodes_of, load, people_in
 from otherwise.engine.readers.numbers import BLANK, to_numbers
 from otherwise.engine.readers.sources import Source
 from otherwise.engine.readers.table import Table, open_table
@@ -37,22 +37,29 @@ def read_recordings(recordings: Iterable[Sequence[Source]], day_first: bool | No
     )
 
 
-def read_choices(paths: Sequence[Path], problem: Path | None, day_first: bool | None) -> Panel:
-    """A panel or recordings, whichever the files hold."""
+def read_choices(
+    paths: Sequence[Path],
+    problem: Path | None,
+    day_first: bool | None,
+    left_out: Callable[[InputError], None],
+) -> Panel:
+    """A panel or recordings, whichever the files hold. A bad file among several goes to `left_out`."""
     if problem is not None:
         if len(paths) > 1:
             raise InputError(f"{problem}: goes with one panel, not with {len(paths)} files.")
         return read_panel(paths[0], problem)
-    if len(paths) > 1 or paths[0].is_dir():
-        return read_recordings(recordings_in(*paths), day_first)
-    try:
-        table = open_table(paths[0], COLUMNS)
-    except InputError as not_a_panel:
+    not_a_panel = None
+    if len(paths) == 1 and not paths[0].is_dir():
         try:
-            return read_recordings([paths], day_first)
-        except UnknownTable:
-            raise not_a_panel from None
-    return _panel(table, None)
+            table = open_table(paths[0], COLUMNS)
+        except InputError as error:
+            not_a_panel = error
+        else:
+            return _panel(table, None)
+    try:
+        return panel_from_episodes(episodes_of(people_in(paths, day_first=day_first), left_out))
+    except UnknownTable as error:
+        raise not_a_panel or error from None
 
 
 def _panel(table: Table, problem: Problem | None) -> Panel:

@@ -1,7 +1,10 @@
 from .columns import Columns as Columns
 from .columns import UnknownTable as UnknownTable
 from .dates import AmbiguousDates as AmbiguousDates
-from .grouping import recordings_in as recordings_in
 from .loading import load as load
+from .people import Person as Person
+from .people import episodes_of as episodes_of
+from .people import people_in as people_in
+from .people import recordings_in as recordings_in
 from .sources import File as File
 from .sources import Source as Source

@@ -17,6 +17,7 @@ class Columns:
     basal_u_per_h: str | None = None
     long_acting_u: str | None = None
     carbs_g: str | None = None
+    person: str | None = None  # the id, where the table holds several people
 
     def __post_init__(self) -> None:
         titles = [self.time, *(title for title in vars(self).values() if title is not None)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
+from textwrap import shorten
 from typing import Any
 
 from otherwise.engine import worlds
@@ -11,9 +12,9 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.readers import minari, trajectories
 from otherwise.engine.readers.columns import Columns, UnknownTable
 from otherwise.engine.readers.records import is_json, read_records
-from otherwise.engine.readers.registration import Part, Readers
+from otherwise.engine.readers.registration import Part, Readers, Shared
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.sources import File, Sources, gather, listed, name_of
+from otherwise.engine.readers.sources import File, Sieve, Sources, gather, listed, name_of
 from otherwise.engine.readers.spreadsheets import no_table, read_sheets
 
 
@@ -24,6 +25,7 @@ class Taken:
     name: str
     world: str
     part: Part
+    id: str | None = None  # where these are one person's rows of a table
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,12 @@ def load(
     """Read files, folders, archives, uploads or data frames, singly or in lists, as one recording.
 
     `day_first` answers an `AmbiguousDates` error, and `columns` an `UnknownTable` error, by the table's name.
+    A table with an id column gives an episode for each id; `people_in` sorts out any mix of people's files.
     Files in a folder or an archive that are in no known format are listed on the receipt.
     """
     given, answers = listed(sources), Answers(day_first, {} if columns is None else columns)
     found: list[Found] = []
-    for file, named in gather(
-        given, [sieve for readers in registered().values() for sieve in readers.sieves]
-    ):
+    for file, named in gather(given, sieves()):
         own = list(read(file, answers))
         unread = [each for each in own if isinstance(each, Unread)]
         if named and len(unread) == len(own) and not (given[1:] and unread[0].empty):
@@ -81,20 +82,28 @@ def registered() -> dict[str, Readers]:
     return {name: worlds.world_named(name).READERS for name in worlds.WORLDS}
 
 
+def sieves() -> list[Sieve]:
+    return [sieve for readers in registered().values() for sieve in readers.sieves]
+
+
 def read(file: File, answers: Answers) -> Iterator[Found]:
-    if found := minari.piece_of(file) or _offer("files", file):
-        yield found
+    if whole := minari.piece_of(file) or _offer("files", file):
+        yield whole
     elif is_json(file):
         yield _read_json(file)
     elif error := no_table(file):
         yield Unread(file.name, error)
     elif sheets := [sheet for sheet in read_sheets(file) if len(sheet)]:
-        yield from (_read_sheet(sheet, answers) for sheet in sheets)
+        for found in (_read_sheet(sheet, answers) for sheet in sheets):
+            if isinstance(found, Taken) and isinstance(found.part, Shared):
+                yield from (replace(found, part=part, id=id) for id, part in found.part.parts.items())
+            else:
+                yield found
     else:
         yield Unread(file.name, InputError(f"{file.name}: is empty."))
 
 
-def joined(found: Sequence[Found], name: str) -> Recording:
+def joined(found: Sequence[Found], name: str, by_id: bool = True) -> Recording:
     taken = [each for each in found if isinstance(each, Taken)]
     for dataset in minari.datasets([each for each in found if isinstance(each, minari.Piece)]):
         if (own := _offer("datasets", dataset)) is None:
@@ -110,11 +119,47 @@ def joined(found: Sequence[Found], name: str) -> Recording:
             f"{first.name} is a {first.world} recording and {other.name} a {other.world} one. "
             "Load them apart."
         )
-    recording = registered()[first.world].join([each.part for each in taken], name)
     skipped = tuple((each.name, "empty" if each.empty else "in no known format") for each in unread)
+    recording = (
+        _by_id(taken, name) if by_id and len({each.id for each in taken} - {None}) > 1 else _one(taken, name)
+    )
     return replace(
         recording, receipt=replace(recording.receipt, left_out=skipped + recording.receipt.left_out)
     )
+
+
+def _one(taken: Sequence[Taken], name: str) -> Recording:
+    if error := next((each.part for each in taken if isinstance(each.part, InputError)), None):
+        raise error
+    return registered()[taken[0].world].join([each.part for each in taken], name)
+
+
+def _by_id(taken: Sequence[Taken], name: str) -> Recording:
+    """An episode for each person. One person's bad rows do not stop the others."""
+    people, errors = {}, {}
+    for id in dict.fromkeys(each.id for each in taken if each.id is not None):
+        try:
+            people[id] = labelled(_one([each for each in taken if each.id == id], id), id)
+        except InputError as error:
+            errors[id] = error
+    if not people:
+        raise next(iter(errors.values()))
+    whole = registered()[taken[0].world].join(list(people.values()), name)
+    facts = {
+        "People": f"{len(people):,}, an episode each: {shorten(', '.join(people), 200, placeholder=' ...')}"
+    }
+    left_out = (
+        *((f"id {id}", str(error)) for id, error in errors.items()),
+        *((each.name, "has no id to say whose it is") for each in taken if each.id is None),
+        *whole.receipt.left_out,
+    )
+    return replace(
+        whole, receipt=replace(whole.receipt, facts={**facts, **whole.receipt.facts}, left_out=left_out)
+    )
+
+
+def labelled(recording: Recording, label: str) -> Recording:
+    return replace(recording, episodes=tuple(replace(episode, name=label) for episode in recording.episodes))
 
 
 def _offer(kind: str, content: Any, *more: Any) -> Taken | None:

@@ -1,6 +1,6 @@
 """What a world registers, as `READERS`, so that `load` can read its files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,26 @@ from otherwise.engine.readers.sources import File, Sieve
 from otherwise.engine.readers.trajectories import Dataset
 
 Part = Any  # a `Recording`, or a value of the world's own that only its `join` looks into
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What a reader returns for a table of several people: each id's part, or what is wrong with its rows."""
+
+    parts: Mapping[str, Part | InputError]
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """Enough of a part to tell whose it is."""
+
+    format: str
+    span: tuple[float, float] | None  # of its readings; without any it is no recording by itself
+    settings_only: bool
+
+    def agrees(self, other: "Sketch") -> bool | None:
+        """Whether the two have the same readings at the same times. None where that does not show."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -29,6 +49,5 @@ class Readers:
     )
     unknown: Callable[[Sheet], InputError] | None = None  # the question about a table that no reader took
     join: Callable[[Sequence[Part], str], Recording] = lambda parts, name: summed(parts)
-    # Formats that come as several files: (format, part, a pattern in its first bytes).
-    families: Sequence[tuple[str, str, str]] = ()
+    sketch: Callable[[Part], Sketch | None] = lambda part: None  # None for a recording that is whole
     part_words: str = ""  # a pattern for words that name a kind of file or folder, and not its owner

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -143,18 +144,32 @@ def gather(sources: Iterable[Source], sieves: Sequence[Sieve] = ()) -> Iterator[
             yield from intake.unpack(intake.take(source), named=True)
             continue
         given = _path(source if isinstance(source, str) else str(as_path(source)))
-        try:
+        with _reading(given):
             for path in files_under(given):
                 name = printable(path.name if path == given else path.relative_to(given))
-                with path.open("rb") as stream:
-                    file = intake.read(str(path) if name in intake.names else name, stream)
-                yield from intake.unpack(file, named=path == given)
-        except (OSError, UnicodeError) as error:
-            place, cause = (
-                getattr(error, "filename", None) or given,
-                getattr(error, "strerror", "no such name"),
-            )
-            raise InputError(f"{printable(place)}: cannot be read: {cause}.") from error
+                yield from intake.unpack(
+                    intake.open(path, str(path) if name in intake.names else name), path == given
+                )
+
+
+def unpacked(source: Source, name: str, sieves: Sequence[Sieve]) -> Iterator[File]:
+    """A file under another name or, of an archive, its files."""
+    intake = _Intake(sieves)
+    if isinstance(source, File):
+        whole = intake.take(File(name, source.content))
+    else:
+        with _reading(Path(source)):
+            whole = intake.open(Path(source), name)
+    return (file for file, _ in intake.unpack(whole, named=True))
+
+
+@contextmanager
+def _reading(given: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        place, cause = getattr(error, "filename", None) or given, getattr(error, "strerror", "no such name")
+        raise InputError(f"{printable(place)}: cannot be read: {cause}.") from error
 
 
 def read_file(source: Source) -> File:
@@ -187,6 +202,10 @@ class _Intake:
         self.room = limits.BYTES
         self.files = self.episode_files = 0
         self.names: Counter[str] = Counter()
+
+    def open(self, path: Path, name: str) -> File:
+        with path.open("rb") as stream:
+            return self.read(name, stream)
 
     def take(self, file: File) -> File:
         if self.sieve(file.content):

@@ -32,9 +32,9 @@ def read_sheets(file: File) -> list[Sheet]:
 def _rows(file: File) -> Iterator[tuple[int, list[str]]]:
     """Each row of a text file, with the line on which it starts."""
     separator, count = _separator(file.text(SAMPLE_BYTES)), file.content.count
-    if max(count(b"\n"), count(b"\r")) > limits.ROWS or count(separator.encode()) > limits.CELLS:
+    if max(count(b"\n"), count(b"\r")) > limits.TABLE_ROWS or count(separator.encode()) > limits.CELLS:
         raise InputError(
-            f"{file.name}: a table may have at most {limits.ROWS:,} rows and {limits.CELLS:,} cells."
+            f"{file.name}: a table may have at most {limits.TABLE_ROWS:,} rows and {limits.CELLS:,} cells."
         )
     reader = csv.reader(_lines(file), delimiter=separator, skipinitialspace=True)
     line, width = 1, 0

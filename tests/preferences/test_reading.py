@@ -137,4 +137,4 @@ def test_the_command_gives_no_number_that_the_data_does_not_determine(command, s
 def test_a_missing_column_is_named_though_recordings_are_read_too(tmp_path):
     (tmp_path / "panel.csv").write_text("id,period,state,action\n0,0,0,0\n")
     with pytest.raises(InputError, match="no column next_state"):
-        read_choices([tmp_path / "panel.csv"], None, None)
+        read_choices([tmp_path / "panel.csv"], None, None, print)

@@ -11,7 +11,6 @@ from pyarrow import feather, parquet
 
 from benchmarks import exports
 from otherwise.engine import File, InputError, load
-from otherwise.engine.readers import recordings_in
 from otherwise.engine.worlds.lander.readers.table import ACTION, OBSERVATION
 
 SEEDS = [2**64 - 1, None, *range(10)]
@@ -147,26 +146,6 @@ def test_minari_and_the_table_agree_on_the_public_flights(outside_data):
     assert [(e.seed, e.steps) for e in dataset.episodes] == [(11, 840), (12, 97), (13, 221), (26, 652)]
     for one, other in zip(dataset.episodes, rows.episodes, strict=True):
         np.testing.assert_array_equal(one.actions, other.actions)
-
-
-def test_a_folder_sorts_into_recordings(tmp_path):
-    diary = exports.diary(1)
-    groups = [
-        {f"fleet/data/{file.name}": file for file in FORMS["minari"]},
-        {"fleet/flights.csv": FORMS["table"][0]},
-        {"fleet/broken.csv": File("", b"\0")},
-        {f"twin/{file.name}": file for file in exports.replaybg(diary)},
-        *({f"loop/{who}_{file.name}": file for file in exports.nightscout(diary)} for who in ("ann", "bo")),
-        *(
-            {f"study/{file.name[3:-5]} Data/{file.name[:-5]}{n}.csv": file for file in exports.t1d_uom(diary)}
-            for n in (1, 2)
-        ),
-    ]
-    for name, file in (item for group in groups for item in group.items()):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(file.content)
-    found = [sorted(str(path.relative_to(tmp_path)) for path in group) for group in recordings_in(tmp_path)]
-    assert sorted(found) == sorted(map(sorted, groups))
 
 
 @pytest.mark.parametrize("reset", ["NextStep", "SameStep"])

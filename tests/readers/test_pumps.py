@@ -165,7 +165,10 @@ def test_libreview_in_any_script(word, unit, value, time):
 
 
 def test_libreviews_older_clinic_report():
-    header = "Meter Timestamp,Record Type,Historic Glucose(mg/dL),Scan Glucose(mg/dL),Carbohydrates (servings),Grams of Carbs per Serving"
+    header = (
+        "Meter Timestamp,Record Type,Historic Glucose(mg/dL),Scan Glucose(mg/dL),Carbohydrates (servings),"
+        "Grams of Carbs per Serving"
+    )
     rows = [
         "5/14/25 08:00,1,100,,,",
         "5/14/25 08:15,1,110,,,",
@@ -253,5 +256,5 @@ def test_restated_bug_reports_give_their_totals(outside_data):
     for expected in (outside_data / "reported").glob("*/expected.json"):
         totals = load(path for path in expected.parent.iterdir() if path != expected).receipt.totals
         for name, total in json.loads(expected.read_text()).items():
-            if name in totals and expected.parent.name != "plain_two_people":
+            if name in totals:
                 assert totals[name] == (total and pytest.approx(total)), (expected.parent.name, name)

@@ -1,7 +1,9 @@
 """The HUPA-UCM study's preprocessed table: a row every five minutes, with the basal as that step's units."""
 
+from otherwise.engine.readers.registration import Shared
 from otherwise.engine.readers.sheet import Sheet
-from otherwise.engine.readers.table import find_table
+from otherwise.engine.readers.table import Table, find_table
+from otherwise.engine.worlds.glucose.readers.ids import by_person
 from otherwise.engine.worlds.glucose.readers.log import Kind, Log
 from otherwise.engine.worlds.glucose.readers.rows import log_of_rows, on_grid
 
@@ -9,11 +11,15 @@ STEPS_AN_HOUR, SERVING_G = 12, 10
 MOST_SERVINGS = 12  # in a usual meal. The study counts in servings, but some of its files are in grams.
 
 
-def read(sheet: Sheet, day_first: bool | None) -> Log | None:
+def read(sheet: Sheet, day_first: bool | None) -> Log | Shared | None:
     table = find_table(sheet, "time", "glucose", "basalrate", "bolusvolumedelivered", "carbinput")
     if table is None:
         return None
     table.require([])
+    return by_person(table, lambda own: _log(own, day_first))
+
+
+def _log(table: Table, day_first: bool | None) -> Log:
     times, step_min = on_grid(table.times("time", day_first=day_first))
     carbs = table.numbers("carbinput")
     in_servings = carbs[carbs > 0].median() <= MOST_SERVINGS

@@ -8,8 +8,10 @@ import pandas as pd
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers.columns import Columns, UnknownTable
 from otherwise.engine.readers.numbers import UNITS
+from otherwise.engine.readers.registration import Shared
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table, table_under
+from otherwise.engine.worlds.glucose.readers.ids import by_person
 from otherwise.engine.worlds.glucose.readers.log import Kind, Log
 from otherwise.engine.worlds.glucose.readers.rows import log_of_rows, on_grid
 
@@ -41,7 +43,7 @@ WITH_DATE = r"\d[-/. ]\w+[-/. ]+\d"
 PREVIEW_ROWS = 5
 
 
-def read(sheet: Sheet, day_first: bool | None) -> Log | None:
+def read(sheet: Sheet, day_first: bool | None) -> Log | Shared | None:
     measured = "|".join(KEYS[name] for name in ("glucose_mgdl", "glucose_mmol", "bolus_u", "basal_u_per_h"))
     table = find_table(sheet, f"{KEYS['time']}|date", measured)
     if table is None:
@@ -60,7 +62,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     return _read("Plain table", table, places, day_first)
 
 
-def read_chosen(sheet: Sheet, columns: Columns, day_first: bool | None) -> Log:
+def read_chosen(sheet: Sheet, columns: Columns, day_first: bool | None) -> Log | Shared:
     table = _likeliest_table(sheet)
     chosen = {name: title for name, title in vars(columns).items() if title is not None}
     if missing := [title for title in chosen.values() if title not in table.header]:
@@ -86,18 +88,26 @@ def unknown(sheet: Sheet) -> InputError:
     )
 
 
-def _read(format: str, table: Table, places: dict[str, int], day_first: bool | None) -> Log:
+def _read(format: str, table: Table, places: dict[str, int], day_first: bool | None) -> Log | Shared:
+    person = places.pop("person", None)
     filled = pd.DataFrame({name: table.text(place) != "" for name, place in places.items()})
     table = table[filled.any(axis=1)]
     table.require([])
     when = [places[name] for name in ("time", "time_of_day") if name in places]
-    times, step_min = on_grid(table.times(*when, day_first=day_first))
+    times = table.times(*when, day_first=day_first)  # of everyone at once: one date may settle their order
+    return by_person(table, lambda own: _log(format, own, places, times.loc[own.body.lines]), person)
+
+
+def _log(format: str, table: Table, places: dict[str, int], times: pd.DataFrame) -> Log:
+    times, step_min = on_grid(times)
     values = {
         kind: table.amounts(places[name], unit) for name, (kind, unit) in AMOUNTS.items() if name in places
     }
     log = log_of_rows(format, table, times, values, step_min)
     if offered := [name for name in ("glucose_mgdl", "glucose_mmol") if name in places]:
-        name = max(offered, key=lambda name: filled[name].sum())  # a template may have both
+        name = max(
+            offered, key=lambda name: (table.text(places[name]) != "").sum()
+        )  # a template may have both
         table.refuse(table.text(places[name]).str.match(r"-\d"), places[name], "is negative")
         log.add_glucose(table, times, places[name], mmol=name == "glucose_mmol")
     return log

@@ -9,6 +9,7 @@ from otherwise.engine.worlds.glucose.readers import (
     diatrend,
     glooko,
     hupa,
+    ids,
     libreview,
     mysugr,
     nightscout,
@@ -33,17 +34,10 @@ READERS = Readers(
     chosen=plain.read_chosen,
     unknown=plain.unknown,
     join=assembly.join,
-    families=[
-        ("uom", "readings", r"\b(bg|basal|bolus|meal)_ts\b"),
-        ("nightscout", "doses", r'"eventType"'),
-        ("nightscout", "readings", r'"sgv"\s*:'),
-        ("nightscout", "settings", r'"(defaultProfile|store)"\s*:'),
-        ("replaybg", "readings", r"\bglucose\W+cho\W+bolus\W+basal\b"),
-        ("replaybg", "settings", r"\bpatient\W[^\n]{0,80}\bbw\b"),
-        ("glooko", "any", r"\A[^\n]{2,200}: ?[\d./-]{8,10} - [\d./-]{8,10}\W*\n"),
-    ],
+    sketch=ids.sketch,
     part_words=(
-        r"entries|treatments?|profiles?|glucose|insulin|basal|bolus|nutrition|manu[ae]l+e?|patient.?info"
-        r"|day.?\d+|daten"
+        r"entries|treatments?|profiles?|patient.?info|glucose|insulin|basal|bolus|nutrition|manu[ae]l+e?|daten"
+        r"|(?<![a-z])(cgm|bg|sensor|pump|carbs|meals|food|alarms|notes|exercise|medication|hourly|delivery|doses"
+        r"|ws|train(ing)?|test(ing)?)(?![a-z])"
     ),
 )

@@ -101,6 +101,13 @@ def _without_withdrawn(entries: pd.DataFrame) -> tuple[pd.DataFrame, list[int]]:
 def _refuse_two_people(readings: pd.DataFrame) -> None:
     """Overlapping exports of one person agree. Two people's files must not be woven into one trace."""
     where = readings["where"].to_numpy()
+    twice = np.flatnonzero((where[1:] == where[:-1]) & (np.diff(readings["moment"]) == 0))
+    differing = twice[np.abs(np.diff(readings["value"]))[twice] > SAME_SENSOR_MGDL]
+    if len(differing) > max(5, len(readings) / 10):
+        raise InputError(
+            f"{where[differing[0]].rpartition(', ')[0]}: gives different glucose for the same times, so "
+            "it is not one person's recording. Put each row's person in a column named patient_id."
+        )
     crossing = np.flatnonzero((where[1:] != where[:-1]) & (np.diff(readings["moment"]) <= 300))
     if len(crossing) > 24 and np.median(np.abs(np.diff(readings["value"]))[crossing]) > SAME_SENSOR_MGDL:
         one, other = (where[crossing[0] + side].rpartition(", ")[0] for side in (0, 1))

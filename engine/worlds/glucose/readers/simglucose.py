@@ -6,21 +6,27 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.episode import Receipt, Recording
+from otherwise.engine.readers.registration import Shared
 from otherwise.engine.readers.sheet import Sheet
 from otherwise.engine.readers.table import Table, find_table
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.readers import receipt
+from otherwise.engine.worlds.glucose.readers.ids import by_person
 
 STEPS_MIN = (1, 3, 5)  # of simglucose's three sensors
 NEIGHBOURS = 10  # steps on each side that show the basal rate
 SMALLEST_BOLUS_U = 0.05
 
 
-def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
+def read(sheet: Sheet, day_first: bool | None) -> Recording | Shared | None:
     table = find_table(sheet, "time", "bg", "cgm|cho")
     if table is None:
         return None
     table.require(["Time", "BG", "CGM", "CHO", "insulin"])
+    return by_person(table, lambda own: _recording(own, day_first))
+
+
+def _recording(table: Table, day_first: bool | None) -> Recording:
     times = table.times("time", day_first=day_first)
     step_min = _step_min(table, times["at"])
     true, sensor = (_amounts(table, column, "mg/dL", len(table)) for column in ("bg", "cgm"))
@@ -28,7 +34,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Recording | None:
     insulin = _amounts(table, "insulin", "U/min", len(table) - 1)
     basal = _basal_u_per_min(insulin, step_min)
     episode = GlucoseEpisode(
-        name=sheet.name,
+        name=table.name,
         step_min=step_min,
         times=(times["at"] + times["offset"].fillna(pd.Timedelta(0))).to_numpy("M8[s]"),
         sensor_mgdl=sensor,
