@@ -7,13 +7,13 @@ import make_showcase
 
 from otherwise.engine import train
 from otherwise.engine.files import ASSETS
-from otherwise.engine.worlds import WORLDS
+from otherwise.engine.worlds import BUILT_IN
 
 if __name__ == "__main__":
     for maker in (make_glucose, make_lander, make_clinic):
         print(f"Agents and samples: {maker.__name__}", flush=True)
         maker.make()
-    for world in WORLDS:
+    for world in BUILT_IN:
         print(f"The {world} policy", flush=True)
         train(world).save(ASSETS / "policies" / world)
     make_showcase.make()

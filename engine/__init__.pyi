@@ -22,6 +22,7 @@ from .readers import load as load
 from .readers import people_in as people_in
 from .readers.agents import load_agent as load_agent
 from .readers.agents import save_agent as save_agent
+from .readers.environment import Environment as Environment
 from .saved import reopen as reopen
 from .saved import save as save
 from .showing import plot as plot
@@ -29,6 +30,7 @@ from .showing import report as report
 from .showing import verify as verify
 from .world import open_world as open_world
 from .worlds.glucose.whatif import whatif as whatif
+from .worlds.gym.recorder import RecordEpisodes as RecordEpisodes
 from .worlds.lander.pilots import fly as fly
 from .worlds.lander.questions import override as override
 from .worlds.lander.questions import rescue as rescue

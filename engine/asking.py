@@ -22,7 +22,7 @@ from otherwise.engine.stopwatch import timed
 from otherwise.engine.survey import best_window, survey
 from otherwise.engine.validation import checked, expected
 from otherwise.engine.world import Source, World, episode_of, loaded, open_world, world_class
-from otherwise.engine.worlds import world_named
+from otherwise.engine.worlds import BUILT_IN, world_named
 
 NOTHING = "Nothing better within your rules"
 
@@ -33,17 +33,22 @@ def explain(
     """The frontier of gain against distance in a window, showing its knee or the best within a distance.
 
     `source` is a path, a recording, an episode, or a world from `open_world`. With no window, the best one is
-    found. Keywords are those of `ask`, the fields of `Question` and the world's settings.
+    found. Keywords are those of `ask`, `load`'s `env`, the fields of `Question` and the world's settings.
     """
     return ask_by_keywords(source, **{**options, "window": window, "rules": rules})
 
 
 def ask_by_keywords(
-    source: Source, agent: Any = None, policy: Any = None, progress: Any = None, **options: Any
+    source: Source,
+    agent: Any = None,
+    policy: Any = None,
+    progress: Any = None,
+    env: Any = None,
+    **options: Any,
 ) -> Explanation:
     fields = {name: options.pop(name) for name in Question.model_fields.keys() & options.keys()}
     question = checked(Question, {"settings": options} | fields, "The question's")
-    return ask(source, question, agent, policy, progress)
+    return ask(loaded(source, env), question, agent, policy, progress)
 
 
 def ask(
@@ -78,7 +83,7 @@ def _checked(question: Question, source: Source) -> Question:
     episode = episode_of(source)
     kind = world_class(episode.world)
     question.check(episode.name, episode.acted_steps)
-    kind.rulebook(question.rules)
+    kind.check_rules(question.rules)
     if question.kind not in kind.kinds:
         raise InputError(
             f"{episode.name}: is a {episode.world} recording, for which there is no {question.kind}."
@@ -118,9 +123,9 @@ def _ask(
         original, (answer,) = answers(problem, rollout(problem, plan[None, slice(*window)], exact=True))
         return Explanation(world.episode, question, window, original, answer)
     archive = Archive(problem, progress)
-    for solver in world_named(world.episode.world).solvers.solvers(
-        problem, policy or shipped_policy(world.episode.world)
-    ):
+    if policy is None and world.episode.world in BUILT_IN:
+        policy = shipped_policy(world.episode.world)
+    for solver in world_named(world.episode.world).solvers.solvers(problem, policy):
         solver(archive)
     original, points = _replayed(archive)
     if not points:

@@ -18,6 +18,7 @@ OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operat
 class Signal:
     units: Mapping[str, float] = field(default_factory=dict)  # and their factors; the default comes first
     implausible: tuple[float, float] = (0, 0)  # a bare number between these was meant in the second unit
+    column: int | None = None  # in the observation; by default, its place among the signals
 
     def value(self, name: str, number: float, unit: str) -> float:
         """In the default unit. Raises InputError with the cause."""
@@ -69,7 +70,8 @@ class Rulebook:
 
     def _test(self, comparison: Comparison) -> Callable[[Array], Mask]:
         threshold, compare = self.threshold(comparison), OPERATORS[comparison.operator]
-        column = list(self.signals).index(comparison.signal)
+        column = self.signals[comparison.signal].column
+        column = list(self.signals).index(comparison.signal) if column is None else column
         if comparison.absolute:
             return lambda observations: compare(np.abs(observations[..., column]), threshold)
         return lambda observations: compare(observations[..., column], threshold)

@@ -33,7 +33,7 @@ _ABS.2: /abs\s*\(/
 FOLLOW.2: /(recorded|policy)\b/
 LASTING.2: /until\s+(the\s+)?horizon\b/
 OPERATOR: "<=" | ">=" | "<" | ">" | "≤" | "≥"
-NAME: /[a-z_]+/
+NAME: /[a-z_][a-z0-9_]*(?![a-z0-9_.])(\[[0-9]+\](?=\s*[<>≤≥)]))?|[a-z_]+/
 UNIT: /[a-z]+(\s*\/\s*[a-z]+)*/
 NUMBER: /[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?/
 %ignore /\s+/
@@ -102,7 +102,8 @@ class _Build(Transformer):
     clause = quantities = condition
 
     def plain(self, name: Token, operator: Token, threshold: Quantity, absolute: bool = False) -> Comparison:
-        return Comparison(str(name), absolute, operator.replace("≤", "<=").replace("≥", ">="), threshold)
+        signal = name.replace("[", "").removesuffix("]")  # obs[3] is obs3
+        return Comparison(signal, absolute, operator.replace("≤", "<=").replace("≥", ">="), threshold)
 
     def absolute(self, name: Token, operator: Token, threshold: Quantity) -> Comparison:
         return self.plain(name, operator, threshold, absolute=True)

@@ -15,6 +15,7 @@ from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import FORMAT, Answer, Arm, Explanation, Strip, listed
 from otherwise.engine.files import KINDS, as_path, check_replaceable, write_atomically
 from otherwise.engine.question import Question, Window, check_window
+from otherwise.engine.readers.environment import Environment
 from otherwise.engine.readers.sources import File, Source, read_file
 from otherwise.engine.validation import expected, first_fault
 from otherwise.engine.worlds import world_named
@@ -91,8 +92,11 @@ def is_explanation(file: File) -> bool:
     return re.match(KINDS["explanation"], file.content) is not None
 
 
-def reopen(source: Source) -> Explanation:
-    """A saved explanation, whole: its recording, question, frontier, chosen answer and pins."""
+def reopen(source: Source, env: Any = None) -> Explanation:
+    """A saved explanation, whole: its recording, question, frontier, chosen answer and pins.
+
+    `env` is as for `load`: no file holds the user's own environment.
+    """
     file = read_file(source)
     try:
         if _Version.model_validate_json(file.content).format > FORMAT:
@@ -107,6 +111,8 @@ def reopen(source: Source) -> Explanation:
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         cause = first_fault(error) if isinstance(error, ValidationError) else "its parts do not fit together"
         raise InputError(f"{file.name}: is no whole explanation, as `--save` writes: {cause}.") from None
+    if (factory := Environment.of(env).factory) and hasattr(explanation.episode, "factory"):
+        return replace(explanation, episode=replace(explanation.episode, factory=factory))  # type: ignore[call-arg]
     return explanation
 
 

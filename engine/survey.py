@@ -29,7 +29,7 @@ def survey(
         return np.max(played.gain * share, where=played.allowed, initial=0)
 
     windows = tuple(world.windows(question) if windows is None else windows)
-    return Strip(windows, np.fromiter(in_threads(gain, windows), float))
+    return Strip(windows, np.fromiter((in_threads if world.threadsafe else map)(gain, windows), float))
 
 
 def best_window(strip: Strip) -> Window:

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from otherwise.engine.worlds import WORLDS, world_named
+from otherwise.engine.worlds import BUILT_IN, world_named
 
 
 @cache
 def warm_up() -> None:
-    for name in WORLDS:
+    for name in BUILT_IN:
         world_named(name).warm_up.run()

@@ -14,6 +14,18 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def figure(value: float, digits: int = 1) -> str:
+    return f"{value:.{digits}f}".replace("-", "−")
+
+
+def at_steps(steps: Sequence[int]) -> str:
+    if len(steps) <= 2:
+        return f"at step {steps[0]}" if len(steps) == 1 else f"at steps {steps[0]} and {steps[1]}"
+    if len(steps) > steps[-1] - steps[0]:
+        return f"from step {steps[0]} to {steps[-1]}"
+    return f"for {len(steps)} steps between {steps[0]} and {steps[-1]}"
+
+
 def in_force(
     question: Question, settings: Mapping[str, str], spell: Callable[[str], str] = str
 ) -> Iterator[tuple[str, Question]]:

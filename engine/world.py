@@ -11,6 +11,7 @@ from otherwise.engine import readers
 from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array
 from otherwise.engine.episode import Episode, Recording
+from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Arm, Explanation
 from otherwise.engine.problem import Problem
 from otherwise.engine.question import Question, Window
@@ -21,11 +22,12 @@ from otherwise.engine.worlds import world_named
 
 class World(ABC):
     Settings: ClassVar[type[BaseModel]]  # what `Question.settings` may hold
-    signals: ClassVar[Signals]
-    parts: ClassVar[tuple[str, ...]]  # of an action
     controllers: ClassVar[tuple[str, ...]]  # what `Question.after` may name
     kinds: ClassVar[tuple[str, ...]] = ("explain", "whatif")  # of question
+    threadsafe: ClassVar[bool] = True  # whether several of its problems may be played at once
 
+    signals: Signals
+    parts: tuple[str, ...]  # of an action
     episode: Any
     actions: Array  # as recorded: steps that a window may cover x parts
 
@@ -40,6 +42,11 @@ class World(ABC):
     @classmethod
     def rulebook(cls, rules: Sequence[str]) -> Rulebook:
         return Rulebook(rules, cls.signals, cls.prescribe)
+
+    @classmethod
+    def check_rules(cls, rules: Sequence[str]) -> None:
+        """As far as can be told with no episode."""
+        cls.rulebook(rules)
 
     @property
     def steps(self) -> int:
@@ -74,8 +81,12 @@ def world_class(name: str) -> type[World]:
     return getattr(world_named(name), f"{name.title()}World")
 
 
-def loaded(source: Source) -> Recording | Episode | World:
-    return source if isinstance(source, Recording | Episode | World) else readers.load(source)
+def loaded(source: Source, env: Any = None) -> Recording | Episode | World:
+    if not isinstance(source, Recording | Episode | World):
+        return readers.load(source, env=env)
+    if env is not None:
+        raise InputError("env: give it to `load`, with the files.")
+    return source
 
 
 def episode_of(source: Source) -> Episode:

@@ -62,6 +62,7 @@ def test_shared_code_names_no_world():
     found = {module: named(path) - own[module] for module, path in MODULES.items()}
     assert {module for module, names in found.items() if names} == {
         "otherwise.engine.worlds.__init__",
+        "otherwise.engine.worlds.glucose.stock",  # the old library `gym`, which simglucose imports
         "otherwise.pages.home",
     }
 

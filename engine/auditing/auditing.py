@@ -93,7 +93,9 @@ def _checked(rules: tuple[str, ...], worlds: Iterable[str]) -> tuple[str, ...]:
     refusals = []
     for name in worlds:
         try:
-            return tuple(rule.text for rule in world_class(name).rulebook(rules).rules) if rules else ()
+            if rules:
+                world_class(name).check_rules(rules)
+            return tuple(rule.strip() for rule in rules)
         except InputError as refusal:
             refusals.append(str(refusal))
     raise InputError(" ".join(dict.fromkeys(refusals)))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from otherwise.engine.files import ROOT
-from otherwise.engine.worlds import WORLDS
+from otherwise.engine.worlds import BUILT_IN
 
 
 def dashboard(
@@ -19,7 +19,7 @@ def dashboard(
         from streamlit.web import cli
 
         compile_kernels()
-        for name in WORLDS:  # and what they need, before the first visit
+        for name in BUILT_IN:  # and what they need, before the first visit
             import_module(f"otherwise.engine.worlds.{name}.report")
         import_module("otherwise.engine.preferences.figures")
         gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from otherwise import engine
-from otherwise.engine.cli.inspect import DayFirst, Files
+from otherwise.engine.cli.inspect import Actions, DayFirst, Env, Files, Signals
 from otherwise.engine.cli.output import AsJson, show
 from otherwise.engine.cli.reading import read_episode
 from otherwise.engine.errors import InputError
@@ -24,6 +24,11 @@ WindowText = Annotated[
 Rules = Annotated[
     list[str] | None,
     typer.Option("--rule", metavar="TEXT", help='Such as "glucose < 100 -> 0 U/h". Repeatable.'),
+]
+Number = Annotated[int, typer.Option(metavar="N", help="Which of the file's episodes, from 0.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PART=X", help="For one part of the action, through the window. Repeatable."),
 ]
 Weight = Annotated[float | None, typer.Option(metavar="KG", help="Body weight, which guides a twin's fit.")]
 AgentFile = Annotated[
@@ -52,12 +57,15 @@ def explain(
     max_distance: Annotated[float | None, typer.Option(metavar="D", help="The best gain within D.")] = None,
     max_edits: Annotated[int | None, typer.Option(metavar="N", help="At most N separate edits.")] = None,
     rescue: Annotated[bool, typer.Option("--rescue", help="Turn a lander's crash into a landing.")] = False,
-    episode: Annotated[int, typer.Option(metavar="N", help="Which of the file's episodes, from 0.")] = 0,
+    episode: Number = 0,
     weight: Weight = None,
     policy: PolicyFolder = None,
     agent: AgentFile = None,
     normalisation: Statistics = None,
     after: After = None,
+    env: Env = None,
+    signals: Signals = "",
+    actions: Actions = "",
     settings: Settings = None,
     save: Save = None,
     report: Report = None,
@@ -68,7 +76,8 @@ def explain(
     _spare(files, save, report)
     if rescue and (window or policy_only or max_edits or policy):
         raise InputError("--rescue searches the whole flight: it takes no --window, --max-edits or --policy.")
-    steps, (recording, count) = _window(window), read_episode(files, day_first, weight, episode)
+    made = engine.Environment(env, signals, actions)
+    steps, (recording, count) = _window(window), read_episode(files, day_first, weight, episode, made)
     question: dict[str, Any] = {"kind": "rescue" if rescue else "explain", "after": after}
     question |= {"max_distance": max_distance, "max_edits": max_edits, "policy_only": policy_only}
     question["settings"] = parse_settings(settings)
@@ -84,36 +93,56 @@ def whatif(
     scale_bolus: Annotated[float, typer.Option(metavar="F", help="Multiply the window's boluses.")] = 1,
     shift_bolus: Annotated[float, typer.Option(metavar="MIN", help="Move them; negative is earlier.")] = 0,
     scale_basal: Annotated[float, typer.Option(metavar="F", help="Multiply the window's basal.")] = 1,
+    hold: Changes = None,
+    scale: Changes = None,
+    episode: Number = 0,
     rules: Rules = None,
+    agent: AgentFile = None,
+    normalisation: Statistics = None,
     after: After = None,
     weight: Weight = None,
+    env: Env = None,
+    signals: Signals = "",
+    actions: Actions = "",
     settings: Settings = None,
     save: Save = None,
     report: Report = None,
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay your own change to the insulin, good or bad. The window is by default the whole recording."""
+    """Replay your own change, good or bad. The window is by default the whole recording."""
     _spare(files, save, report)
-    steps, (recording, _) = _window(window), read_episode(files, day_first, weight)
-    explanation = engine.whatif(
-        recording,
-        steps,
-        scale_bolus=scale_bolus,
-        shift_bolus_min=shift_bolus,
-        scale_basal=scale_basal,
-        rules=rules or (),
-        after=after,
-        settings=parse_settings(settings),
-    )
+    made = engine.Environment(env, signals, actions)
+    steps, (recording, _) = _window(window), read_episode(files, day_first, weight, episode, made)
+    question: dict[str, Any] = {"rules": rules or (), "after": after, "settings": parse_settings(settings)}
+    question["agent"] = agent and engine.load_agent(agent, normalisation=normalisation)
+    if not (hold or scale):
+        doses: dict[str, Any] = {
+            "scale_bolus": scale_bolus,
+            "shift_bolus_min": shift_bolus,
+            "scale_basal": scale_basal,
+        }
+        explanation = engine.whatif(recording, steps, **doses, **question)
+    elif (scale_bolus, shift_bolus, scale_basal) != (1, 0, 1):
+        raise InputError("--hold and --scale do not go with --scale-bolus, --shift-bolus or --scale-basal.")
+    else:
+        start, stop = steps or (0, recording.episode().acted_steps)
+        edits = [
+            {"part": part, "start": start, "stop": stop, field: number}
+            for option, field, texts in (("--hold", "value", hold), ("--scale", "scale", scale))
+            for part, number in parse_settings(texts, option).items()
+        ]
+        explanation = engine.explain(recording, steps, kind="whatif", edits=edits, **question)
     _deliver(explanation, save, report, as_json)
 
 
-def verify(file: Annotated[Path, typer.Argument(metavar="OUT.json")], as_json: AsJson = False) -> None:
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="OUT.json")], env: Env = None, as_json: AsJson = False
+) -> None:
     """Replay a saved explanation in the stock simulator. A file that differs from it exits 1."""
     from otherwise.engine.showing import verdict
 
-    difference, passed = verdict(engine.reopen(file))
+    difference, passed = verdict(engine.reopen(file, env))
     if math.isfinite(difference):
         text = f"The largest difference from the stock simulator is {difference:.3g}."
     else:
@@ -123,9 +152,9 @@ def verify(file: Annotated[Path, typer.Argument(metavar="OUT.json")], as_json: A
     raise typer.Exit(int(not passed))
 
 
-def parse_settings(texts: list[str] | None) -> dict[str, str]:
+def parse_settings(texts: list[str] | None, option: str = "--set") -> dict[str, str]:
     if malformed := [text for text in texts or () if "=" not in text]:
-        raise InputError(f'--set "{malformed[0]}": write it as NAME=VALUE.')
+        raise InputError(f'{option} "{malformed[0]}": write it as NAME=VALUE.')
     return dict(text.split("=", 1) for text in texts or ())
 
 

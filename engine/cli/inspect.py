@@ -15,6 +15,11 @@ DayFirst = Annotated[
     bool | None,
     typer.Option("--day-first/--month-first", help="How to read 03/04/2025 where the file does not tell."),
 ]
+Env = Annotated[
+    str | None, typer.Option(metavar="FILE.py:NAME", help="The function that makes your own environment.")
+]
+Signals = Annotated[str, typer.Option(metavar="A,B,...", help="Names for an environment's signals.")]
+Actions = Annotated[str, typer.Option(metavar="A,B,...", help="Names for the parts of its action.")]
 
 ROWS_SHOWN = 20
 

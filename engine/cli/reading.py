@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from otherwise import engine
 from otherwise.engine.errors import InputError
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def read_episode(
-    files: list[Path], day_first: bool | None, weight: float | None, number: int = 0
+    files: list[Path], day_first: bool | None, weight: float | None, number: int = 0, env: Any = None
 ) -> tuple["Recording", int]:
     """The recording of that episode alone, and how many the files hold.
 
@@ -23,7 +23,7 @@ def read_episode(
     from otherwise.engine.workers import worker_pool
 
     with worker_pool(1) as pool:
-        reading = pool.submit(_read, files, day_first, number)
+        reading = pool.submit(_read, files, day_first, number, env)
         from otherwise.engine.cli.compiling import announce_compiling
         from otherwise.engine.stopwatch import start_numba
 
@@ -37,9 +37,9 @@ def read_episode(
     return replace(recording, episodes=(replace(episode, weight_kg=weight),)), count  # type: ignore[call-arg]
 
 
-def _read(files: list[Path], day_first: bool | None, number: int) -> tuple["Recording", int]:
+def _read(files: list[Path], day_first: bool | None, number: int, env: Any) -> tuple["Recording", int]:
     try:
-        recording = engine.load(*files, day_first=day_first)
+        recording = engine.load(*files, day_first=day_first, env=env)
     except InputError as error:
         raise InputError(str(error)) from None  # the readers' own kinds of it would bring pandas along
     return replace(recording, episodes=(recording.episode(number),)), len(recording.episodes)

@@ -53,7 +53,7 @@ def learn(
     view, about = world_named(world).policy_view, recipe.model_dump(mode="json")
     first = next(problems)
     features = view.features(first, 0, rollout(first, first.unchanged())).shape[1] + 1  # and lambda
-    learner = TD3(features, view.OUTPUTS, recipe)
+    learner = TD3(features, view.OUTPUTS or first.recorded.shape[1], recipe)
     actor = learner.network()
     for done, problem in enumerate(islice(chain([first], problems), recipe.rounds), 1):
         learner.remember(_experience(problem, world, actor, recipe, rng))

@@ -41,7 +41,7 @@ class Run(BaseModel):
 def start_training(world: str, name: str, recipe: Recipe, episodes: Sequence[Episode] = ()) -> Job:
     """What can be refused is refused here, before any process starts."""
     check_name(name)
-    world_class(world).rulebook(recipe.rules or ())
+    world_class(world).check_rules(recipe.rules or ())
     check_world(world, episodes)
     taken = np.linspace(0, len(episodes), min(len(episodes), MOST_EPISODES), endpoint=False, dtype=int)
     run = Run(world=world, name=name, recipe=recipe, own_episodes=len(taken))

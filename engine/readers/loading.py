@@ -11,6 +11,7 @@ from otherwise.engine.episode import Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import minari, trajectories
 from otherwise.engine.readers.columns import Columns, UnknownTable
+from otherwise.engine.readers.environment import Environment
 from otherwise.engine.readers.records import is_json, read_records
 from otherwise.engine.readers.registration import Part, Readers, Shared
 from otherwise.engine.readers.sheet import Sheet
@@ -56,12 +57,16 @@ class Answers:
 
 
 def load(
-    *sources: Sources, day_first: bool | None = None, columns: Mapping[str, Columns] | None = None
+    *sources: Sources,
+    day_first: bool | None = None,
+    columns: Mapping[str, Columns] | None = None,
+    env: Any = None,
 ) -> Recording:
     """Read files, folders, archives, uploads or data frames, singly or in lists, as one recording.
 
     `day_first` answers an `AmbiguousDates` error, and `columns` an `UnknownTable` error, by the table's name.
     A table with an id column gives an episode for each id; `people_in` sorts out any mix of people's files.
+    `env` makes a dataset's environment: a function, "FILE.py:NAME", or an `Environment`, which has names too.
     Files in a folder or an archive that are in no known format are listed on the receipt.
     """
     given, answers = listed(sources), Answers(day_first, {} if columns is None else columns)
@@ -75,7 +80,7 @@ def load(
     if unused := sorted(set(answers.columns) - answers.used):
         raise InputError(f"columns: none of the tables is named {unused[0]!r}.")
     name = PurePath(name_of(given[0])).name + (f" and {len(given) - 1} more" if given[1:] else "")
-    return joined(found, name)
+    return joined(found, name, env=env)
 
 
 def registered() -> dict[str, Readers]:
@@ -103,13 +108,12 @@ def read(file: File, answers: Answers) -> Iterator[Found]:
         yield Unread(file.name, InputError(f"{file.name}: is empty."))
 
 
-def joined(found: Sequence[Found], name: str, by_id: bool = True) -> Recording:
+def joined(found: Sequence[Found], name: str, by_id: bool = True, env: Any = None) -> Recording:
+    env = Environment.of(env)
     taken = [each for each in found if isinstance(each, Taken)]
     for dataset in minari.datasets([each for each in found if isinstance(each, minari.Piece)]):
-        if (own := _offer("datasets", dataset)) is None:
-            environment = str((dataset.spec or {}).get("id"))[:60]
-            raise InputError(f"{dataset.name}: the dataset is of {environment}, which no world here runs.")
-        taken.append(own)
+        named = Environment(env.make, env.signals or dataset.env.signals, env.actions or dataset.env.actions)
+        taken += filter(None, [_offer("datasets", replace(dataset, env=named))])
     unread = [each for each in found if isinstance(each, Unread)]
     if not taken:
         raise _nothing_read(name, unread)

@@ -16,12 +16,14 @@ import numpy as np
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits, minari_child, trajectories
+from otherwise.engine.readers.environment import Environment
 from otherwise.engine.readers.records import Record, Records, parse_json
 from otherwise.engine.readers.sources import File
 from otherwise.engine.readers.trajectories import Dataset, Trajectory
 
 HDF5, TABLES = b"\x89HDF\r\n\x1a\n", (b"ARROW1", b"PAR1")
 PATIENCE_S = 10
+NAMED = ("signals", "actions")
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,13 @@ def _read(store: Sequence[Piece], metadata: Record, notes: Sequence[Piece]) -> D
         title, text, *series = arrays[start : start + width]
         place, about = f"{name}, {title}", own.get(str(title)) or json.loads(str(text))
         options = about["options"] if isinstance(about.get("options"), dict) else {}
-        episodes.append(Trajectory(place, trajectories.seed(about.get("seed"), place), options, *series))
+        seed, instance = trajectories.seed(about.get("seed"), place), str(about.get("instance"))
+        episodes.append(Trajectory(place, seed, options, *series, instance=instance))
     spec = metadata.get("env_spec") or str(stored_spec)
     spec = parse_json(spec, name)[0] if isinstance(spec, str) and spec.strip() else None
-    return Dataset(name, "Minari dataset", spec if isinstance(spec, dict) else None, tuple(episodes))
+    names = metadata["names"] if isinstance(metadata.get("names"), dict) else {}
+    env = Environment(None, *(names[key] if isinstance(names.get(key), list) else () for key in NAMED))
+    return Dataset(name, "Minari dataset", spec if isinstance(spec, dict) else None, tuple(episodes), env)
 
 
 def _bundled(tables: Sequence[Piece]) -> bytes:

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 TOO_LONG, NOT_ARRAYS = 3, 4  # exit codes
+DEEPEST = 4  # of spaces within spaces
 SERIES = ("observations", "actions", "rewards", "terminations", "truncations")
 
 
@@ -46,6 +47,15 @@ def from_hdf5(content: bytes, room: Room) -> Iterator[Any]:
             raise KeyError(name)
         return group[name]
 
+    def leaves(item: Any, depth: int = 0) -> list[h5py.Dataset]:
+        """Of a Dict or a Tuple space, by sorted key."""
+        if isinstance(item, h5py.Group) and len(item) and depth < DEEPEST:
+            return [leaf for key in sorted(item) for leaf in leaves(stored(item, key), depth + 1)]
+        if not isinstance(item, h5py.Dataset) or item.is_virtual or item.external:
+            sys.exit(NOT_ARRAYS)
+        room.take(size=item.nbytes)
+        return [item]
+
     with h5py.File(io.BytesIO(content)) as data:
         yield str(plain(data.attrs.get("env_spec", "")))  # where Minari kept it before metadata.json
         names = sorted(filter(re.compile("episode_[0-9]+").fullmatch, data), key=lambda name: int(name[8:]))
@@ -53,20 +63,28 @@ def from_hdf5(content: bytes, room: Room) -> Iterator[Any]:
         for name in names:
             group = stored(data, name)
             held = [part for part in SERIES if part in SERIES[:3] or group.get(part, getlink=True)]
-            parts = {part: stored(group, part) for part in held}
-            if any(not isinstance(p, h5py.Dataset) or p.is_virtual or p.external for p in parts.values()):
-                sys.exit(NOT_ARRAYS)
-            room.take(steps=len(parts["actions"]), size=sum(part.nbytes for part in parts.values()))
+            parts = {part: leaves(stored(group, part)) for part in held}
+            room.take(steps=(steps := len(parts["actions"][0])))
             options = {key[8:]: plain(group.attrs[key]) for key in group.attrs if key.startswith("options/")}
-            yield from (name, json.dumps({"seed": plain(group.attrs.get("seed")), "options": options}))
-            never = np.zeros(len(parts["actions"]), bool)
-            yield from (parts[part][()] if part in parts else never for part in SERIES)
+            about = {key: plain(group.attrs.get(key)) for key in ("seed", "instance")}
+            yield from (name, json.dumps(about | {"options": options}))
+            never = [np.zeros(steps, bool)]
+            yield from (side_by_side([leaf[()] for leaf in parts.get(part, never)]) for part in SERIES)
 
 
 def from_tables(content: bytes, room: Room) -> Iterator[Any]:
     """A table has a row an observation; the other columns are padded by one row."""
     import pyarrow as pa
     from pyarrow import feather, parquet
+
+    def numbers(column: Any) -> np.ndarray:
+        if pa.types.is_struct(column.type):
+            return side_by_side([numbers(column.field(key)) for key in sorted(f.name for f in column.type)])
+        listed = pa.types.is_fixed_size_list(column.type)
+        values = (column.flatten() if listed else column).to_numpy(zero_copy_only=False)
+        if values.dtype.kind not in "biuf":
+            sys.exit(NOT_ARRAYS)
+        return values.reshape(len(column), -1) if listed else values
 
     archive = zipfile.ZipFile(io.BytesIO(content))
     room.take(episodes=len(archive.namelist()))
@@ -83,13 +101,12 @@ def from_tables(content: bytes, room: Room) -> Iterator[Any]:
         room.take(size=table.nbytes)
         yield from (name, "{}")
         for part in SERIES:
-            column = table[part].combine_chunks()
-            listed = pa.types.is_fixed_size_list(column.type)
-            values = (column.flatten() if listed else column).to_numpy(zero_copy_only=False)
-            if values.dtype.kind not in "biuf":
-                sys.exit(NOT_ARRAYS)
-            values = values.reshape(len(table), -1) if listed else values
+            values = numbers(table[part].combine_chunks())
             yield values if part == "observations" else values[:-1]
+
+
+def side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+    return np.hstack([array.reshape(len(array), -1) for array in arrays]) if arrays[1:] else arrays[0]
 
 
 def plain(attribute: Any) -> Any:

@@ -1,16 +1,21 @@
 """Episodes of a Gymnasium environment as a file holds them, before a world takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import limits
+from otherwise.engine.readers.environment import Environment
 
+ONLOOKERS = (
+    *("DataCollector", "HumanRendering", "Monitor", "OrderEnforcing", "PassiveEnvChecker"),
+    *("EpisodeRecorder", "RecordEpisodeStatistics", "RecordFlights", "RecordVideo", "RenderCollection"),
+)
 WHAT_TO_RECORD = (
     "Record each step's observation, action and reward, and the seed given to reset(): "
-    "Otherwise's recording wrapper or Minari's DataCollector does that."
+    "Otherwise's RecordEpisodes or Minari's DataCollector does that."
 )
 
 
@@ -26,6 +31,9 @@ class Trajectory:
     rewards: np.ndarray
     terminations: np.ndarray
     truncations: np.ndarray
+    instance: str = field(
+        default="", kw_only=True
+    )  # of the environment, where several were recorded together
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +42,21 @@ class Dataset:
     format: str
     spec: dict[str, Any] | None  # Gymnasium's EnvSpec as JSON. Its entry point and wrappers name code to run.
     episodes: tuple[Trajectory, ...]
+    env: Environment = field(default_factory=Environment)  # a file gives it names, and never its function
+
+    @property
+    def wrappers(self) -> list[Any]:
+        return acting_wrappers(self.spec or {})
+
+
+def acting_wrappers(spec: dict[str, Any]) -> list[Any]:
+    """Those of a spec's wrappers that do more than look on, unchecked."""
+    listed = spec.get("additional_wrappers")
+    return [
+        wrapper
+        for wrapper in (listed if isinstance(listed, list) else ())
+        if not isinstance(wrapper, dict) or wrapper.get("name") not in ONLOOKERS
+    ]
 
 
 def no_trajectory(name: str, cause: str) -> InputError:

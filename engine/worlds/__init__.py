@@ -5,7 +5,8 @@ from typing import Any
 
 from otherwise.engine.errors import InputError
 
-WORLDS = ("glucose", "lander")
+BUILT_IN = ("glucose", "lander")  # these have a simulator of their own, and come with an agent and a policy
+WORLDS = (*BUILT_IN, "gym")
 
 
 def world_named(name: str) -> Any:

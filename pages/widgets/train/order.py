@@ -11,7 +11,7 @@ from otherwise.engine.counterfactual.library import LONGEST_NAME
 from otherwise.engine.counterfactual.recipe import PAPER_RECIPE, Recipe
 from otherwise.engine.readers import File
 from otherwise.engine.rules import MAX_RULE_LENGTH, MAX_RULES
-from otherwise.engine.worlds import WORLDS, world_named
+from otherwise.engine.worlds import BUILT_IN, world_named
 
 MOST_ROUNDS = 100_000
 METHODS = {"Ours": Recipe(), "The paper's": PAPER_RECIPE}
@@ -27,7 +27,7 @@ class Order:
 
 
 def order_form() -> Order:
-    world = _choice("World", list(WORLDS), "world", format_func=str.capitalize)
+    world = _choice("World", list(BUILT_IN), "world", format_func=str.capitalize)
     subjects, files = _practice(world)
     why = "Under random rules a policy learns to serve any. Its answers obey the question's rules either way."
     whose = _choice("Rules", ["Random", "None", "Mine"], "rules", help=why)

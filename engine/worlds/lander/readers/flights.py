@@ -15,9 +15,13 @@ WHAT_TO_RECORD = f"Fly LunarLander-v3 with continuous=True. {trajectories.WHAT_T
 
 
 def read_dataset(dataset: trajectories.Dataset) -> Recording | None:
-    """A dataset that does not name its environment is taken for the lander's."""
-    spec = dataset.spec or {}
+    """Only the continuous lander, bare. One that names no environment is taken for it if it fits."""
+    spec, first = dataset.spec or {}, dataset.episodes[0]
     if spec and "lander" not in f"{spec.get('id')} {spec.get('entry_point')}".lower():
+        return None
+    if (first.observations.shape[1:], first.actions.shape[1:]) != ((8,), (2,)):
+        return None
+    if dataset.env.make or dataset.wrappers:
         return None
     world = settings(spec["kwargs"] if isinstance(spec.get("kwargs"), dict) else {}, dataset.name)
     episodes = [

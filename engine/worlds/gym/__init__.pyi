@@ -1,0 +1,10 @@
+from . import audit as audit
+from . import policy_view as policy_view
+from . import report as report
+from . import sampler as sampler
+from . import solvers as solvers
+from . import words as words
+from .episode import GymEpisode as GymEpisode
+from .figures import comparison_figure as comparison_figure
+from .reading import READERS as READERS
+from .world import GymWorld as GymWorld

@@ -1,0 +1,163 @@
+"""The best change in a window of any environment, judged by the whole episode's return."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import hadamard
+
+from otherwise.engine.arrays import Array, Indices
+from otherwise.engine.explanation import Arm
+from otherwise.engine.problem import Problem, Score
+from otherwise.engine.question import Question, Window
+from otherwise.engine.rulebook import Rulebook
+from otherwise.engine.simulator import Controller
+from otherwise.engine.worlds.gym.copies import REWARD
+from otherwise.engine.worlds.gym.outcome import Judge
+from otherwise.engine.worlds.gym.record import Record
+from otherwise.engine.worlds.gym.settings import Settings
+from otherwise.engine.worlds.gym.simulator import EnvSimulator, Trace
+
+LEAST_SHARE = 1e-3  # of the rewards' total size: a smaller gain is none
+PUSHES = 4  # patterns of signs among a window's probes
+
+
+@dataclass(frozen=True)
+class Effort:
+    """In steps of the environment. Those with more signals tend to be slower, and are given fewer."""
+
+    search: int
+
+    @classmethod
+    def of(cls, record: Record, question: Question) -> "Effort":
+        steps = np.clip(300_000 / len(record.signals), 15_000, 100_000)
+        return cls(int(steps * Settings(**question.settings).effort))
+
+    @property
+    def lookahead(self) -> int:
+        """How far past a window the search plays, so that it can afford enough tries."""
+        return max(self.search // 160, 60)
+
+
+class GymProblem(Problem):
+    def __init__(
+        self,
+        question: Question,
+        window: Window,
+        rulebook: Rulebook,
+        agent: Controller,
+        record: Record,
+        judge: Judge,
+    ) -> None:
+        super().__init__(question, window, rulebook, agent)
+        self.record, self.judge, self.space = record, judge, record.space
+        self.recorded, self.effort = record.plan[self.start :], Effort.of(record, question)
+        self.paper = Settings(**question.settings).goal == "paper"
+        self.horizon = self.steps if self.paper else len(self.recorded)
+        self.limited = question.kind == "whatif"
+        counted = record.rows[slice(*window) if self.paper else slice(None), REWARD]
+        self.least_gain = max(LEAST_SHARE * np.abs(counted).sum(), 1e-6)
+        self.frontier_points = int(np.clip(self.effort.search // (3 * len(self.recorded)), 3, 9))
+        self.simulated = 0  # steps, so far
+        self._failure = judge.failure(record.rows)
+
+    @property
+    def reach(self) -> int:
+        """The steps that the search plays."""
+        return min(self.steps + self.effort.lookahead, self.horizon)
+
+    def simulator(self, exact: bool) -> EnvSimulator:
+        origin, seen = self.record.copy_at(self.start), self.record.observations[self.start]
+        return EnvSimulator(origin, seen, self.space, len(self.recorded) if exact else self.reach)
+
+    def limit(self, actions: Array, first: int, stop: int) -> None:
+        """What was recorded stays, even outside the space."""
+        own = actions[:, first:stop]
+        held = np.clip(own, self.space.low, self.space.high)
+        np.copyto(own, np.rint(held) if self.space.discrete else held, where=own != self.recorded[first:stop])
+
+    def project(self, plans: Array) -> Array:
+        recorded, space = self.recorded[: self.steps], self.space
+        within = np.clip(recorded, space.low, space.high)
+        plans = np.clip(plans, space.low, space.high)
+        plans = np.where(np.abs(plans - within) < 1e-3 * (space.high - space.low), recorded, plans)
+        for plan in plans if self.question.max_edits or self.question.max_distance is not None else ():
+            self._restrain(plan, recorded)
+        return np.where(plans == recorded, recorded, space.nearest(plans))
+
+    def _restrain(self, plan: Array, recorded: Array) -> None:
+        """To the largest few runs of changed steps, and to the distance."""
+        sizes = self.space.distances(plan, recorded)
+        if most := self.question.max_edits:
+            runs = np.cumsum(np.diff(sizes > 0, prepend=False) & (sizes > 0))
+            sizes[~np.isin(runs, np.argsort(-np.bincount(runs, sizes))[:most])] = 0
+        if self.space.discrete:
+            sizes[sizes.cumsum() > self.question.budget] = 0
+        plan[sizes == 0] = recorded[sizes == 0]
+        if sizes.sum() > self.question.budget:
+            plan[:] = recorded + (plan - recorded) * (0.9999 * self.question.budget / sizes.sum())
+
+    def probes(self) -> Array:
+        """Each choice held; or the actions weakened, strengthened, and pushed in a few patterns."""
+        recorded, space = self.recorded[: self.steps], self.space
+        early = (np.arange(self.steps) < max(self.steps // 4, 1))[:, None]
+        if space.discrete:
+            choices = np.unique(np.linspace(space.low[0], space.high[0], 2 * PUSHES).round())
+            return np.array(
+                [np.where(span, choice, recorded) for span in (True, early) for choice in choices]
+            )
+        parts, span = len(space.low), space.high - space.low
+        signs = hadamard(2 ** int(np.ceil(np.log2(parts))))[:PUSHES, :parts]
+        sizes = [0.15, 0.6, 0.04][: PUSHES // len(signs)]
+        pushes = [way * size * pattern * span for pattern in signs for size in sizes for way in (1, -1)]
+        scaled = [space.rest + (recorded - space.rest) * scale for scale in (0.5, 1.5)]
+        return np.array([*scaled, *(recorded + push for push in pushes)])
+
+    def score(self, trace: Trace, actions: Array) -> Score:
+        self.simulated += int(trace.lengths.sum())
+        counted = min(trace.rows.shape[1], self.horizon)
+        gain = trace.rows[:, :counted, REWARD].sum(axis=1)
+        gain -= self.record.rows[self.start : self.start + counted, REWARD].sum()
+        changes = self.space.distances(actions[:, : self.steps], self.recorded[: self.steps])
+        distance = np.sum(changes, axis=1, where=np.arange(self.steps) < trace.lengths[:, None])
+        safe = np.array([self._safe(self._whole(trace, n, counted)) for n in range(len(gain))])
+        broken = ~np.isfinite(trace.rows.sum(axis=(1, 2)))
+        return Score(np.where(broken, 0, gain), distance, safe - 1.0, {"not a number": broken})
+
+    def _whole(self, trace: Trace, index: int, most: int | None = None) -> Array:
+        return np.vstack([self.record.rows[: self.start], trace.rows[index, : trace.lengths[index]][:most]])
+
+    def _safe(self, rows: Array) -> bool:
+        """Whether it fails no sooner than the recording."""
+        failure = self.judge.failure(rows)
+        return failure is None or (self._failure is not None and failure >= self._failure)
+
+    def arms(self, trace: Trace, actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:
+        def tail(index: int) -> Arm:
+            rows, seen = trace.rows[index, : trace.lengths[index]], self.record.observations[self.start]
+            return {
+                "actions": actions[index, : len(rows)].astype(self.space.dtype).astype(float),
+                "observations": np.vstack([seen, rows[:-1, :REWARD]]),
+                "rewards": rows[:, REWARD],
+            }
+
+        return self.record.arm(), list(map(tail, chosen))
+
+    def details(self, trace: Trace, actions: Array, governed: Indices, index: int) -> dict[str, Any]:
+        arms = {"original": self.record.rows, "counterfactual": self._whole(trace, index)}
+        return {
+            "safe": self._safe(arms["counterfactual"]),
+            "signals": list(self.record.signals),
+            "parts": list(self.record.parts),
+            "discrete": self.space.discrete,
+            "after": "agent" if self.controller else "recorded",
+            "return": {arm: float(rows[:, REWARD].sum()) for arm, rows in arms.items()},
+            "ending": {arm: self.judge.ending(rows) for arm, rows in arms.items()},
+            "failure_step": {arm: self.judge.failure(rows) for arm, rows in arms.items()},
+        }
+
+    def reason(self, refused: Collection[str]) -> str | None:
+        if "guard" in refused:
+            return "Nothing better within your rules: the changes that raise the return bring on a failure."
+        return None

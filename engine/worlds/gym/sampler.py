@@ -1,0 +1,25 @@
+"""The windows that a policy trains on. They are all of the user's own episodes."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from otherwise.engine.errors import InputError
+from otherwise.engine.question import Window
+from otherwise.engine.worlds.gym.world import WINDOW_STEPS, GymWorld
+
+SUBJECTS = ("",)
+
+
+def simulate(subject: str, rng: np.random.Generator) -> NoReturn:
+    raise InputError("A policy for your own environment learns from your episodes: give a dataset.")
+
+
+def window(world: GymWorld, rng: np.random.Generator, steps: int | None = None) -> Window:
+    steps = min(steps or WINDOW_STEPS, world.steps)
+    return (start := int(rng.integers(world.steps - steps + 1))), start + steps
+
+
+def rules(rng: np.random.Generator) -> Sequence[str]:
+    return ()

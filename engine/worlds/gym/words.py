@@ -1,0 +1,128 @@
+"""What changed and what came of it, in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from otherwise.engine import wording
+from otherwise.engine.clinic.units import MGDL, Unit
+from otherwise.engine.explanation import Explanation
+from otherwise.engine.question import Question
+from otherwise.engine.wording import at_steps, figure
+from otherwise.engine.worlds.gym.episode import GymEpisode
+from otherwise.engine.worlds.gym.settings import Settings
+
+ARMS = ("original", "counterfactual")
+MOST_NAMED = 2
+SETTINGS = {
+    "goal": "the return over the window alone",
+    "failure": "a failure is {}",
+    "least_return": "a return under {:g} is a failure",
+    "effort": "{:g} times the usual search",
+}
+
+
+def in_force(question: Question, unit: Unit = MGDL) -> Iterator[tuple[str, Question]]:
+    changed = Settings(**question.settings).model_dump(exclude_defaults=True)
+    return wording.in_force(question, {name: SETTINGS[name].format(value) for name, value in changed.items()})
+
+
+def summary(explanation: Explanation) -> str:
+    return " ".join(text for text, _ in lines(explanation))
+
+
+def lines(explanation: Explanation, unit: Unit = MGDL) -> list[wording.Line]:
+    if not explanation.examined:
+        return [(explanation.reason or "", "error")]
+    changed, safe = explanation.distance > 0 or explanation.gain != 0, explanation.answer.safe
+    told = f"{_changes(explanation)}: {_returns(explanation)}." if changed or explanation.found else ""
+    said: list[tuple[str | None, wording.Tone]] = [
+        (explanation.reason, "plain"),
+        (told, "answer" if explanation.found and explanation.gain > 0 and safe else "plain"),
+        (_endings(explanation) if changed else None, "quiet" if safe else "error"),
+        (" ".join(wording.conflicts(explanation, at_steps)), "warning"),
+    ]
+    return [(text, tone) for text, tone in said if text]
+
+
+def footnotes(explanation: Explanation) -> list[str]:
+    return []
+
+
+def printed(explanation: Explanation) -> dict[str, Any]:
+    """The world's own keys of the JSON. A discrete action is a whole number, as `step` takes it."""
+    assert isinstance(explanation.episode, GymEpisode)
+    own: dict[str, Any] = {
+        "environment": explanation.episode.environment,
+        "conflicts": wording.conflicts(explanation, at_steps),
+    }
+    if explanation.answer.details.get("discrete"):
+        for name in ARMS:
+            arm = getattr(explanation, name)
+            own[name] = {**arm, "actions": arm["actions"][:, 0].astype(int)}
+    return own
+
+
+def changes(explanation: Explanation) -> np.ndarray:
+    """Of the window's actions: steps x parts."""
+    start, stop = explanation.window
+    after = explanation.answer.tail["actions"][: stop - start]
+    return after - explanation.original["actions"][start : start + len(after)]
+
+
+def _changes(explanation: Explanation) -> str:
+    """The largest changes by part, in the order of time."""
+    start, change, parts = explanation.window[0], changes(explanation), explanation.answer.details["parts"]
+    if explanation.answer.details["discrete"]:
+        chosen = explanation.answer.tail["actions"][: len(change), 0]
+        kinds = [(f"{parts[0]} {n:g}", 1.0 * (chosen == n) * (change[:, 0] != 0)) for n in np.unique(chosen)]
+    else:
+        kinds = [
+            (f"{word} {part}", np.maximum(sign * change[:, n], 0))
+            for n, part in enumerate(parts)
+            for sign, word in ((1, "more"), (-1, "less"))
+        ]
+    found = sorted((kind for kind in kinds if kind[1].any()), key=lambda kind: -kind[1].sum())
+    if not found:
+        return "No action in the window differs"
+    named = sorted(((np.flatnonzero(sizes) + start).tolist(), what) for what, sizes in found[:MOST_NAMED])
+    *earlier, last = [f"{what} {at_steps(steps)}" for steps, what in named] + ["smaller changes"] * (
+        len(found) > MOST_NAMED
+    )
+    return wording.capitalised(f"{', '.join(earlier)}, and {last}" if earlier else last)
+
+
+def _returns(explanation: Explanation) -> str:
+    before, after = (explanation.answer.details["return"][arm] for arm in ARMS)
+    digits = int(np.clip(1 - np.floor(np.log10(abs(after - before) or 1)), 0, 6))
+    whole = (
+        f"{'rises' if after > before else 'falls'} from {figure(before, digits)} to {figure(after, digits)}"
+    )
+    whole = "stays the same" if after == before else whole
+    if explanation.question.settings.get("goal") == "paper":
+        return f"the window's reward changes by {explanation.gain:+.3g}, and the episode's return {whole}"
+    return f"the return {whole}"
+
+
+def _endings(explanation: Explanation) -> str:
+    details, steps = explanation.answer.details, len(explanation.counterfactual["actions"])
+    was, now = (fate(explanation, arm) for arm in ARMS)
+    who = "the agent acting on" if details["after"] == "agent" else "the recorded actions going on"
+    if details["after"] != "agent" and steps > explanation.episode.steps:
+        who += ", and a neutral one after their end"
+    if steps <= explanation.window[1]:
+        return f"It {now}" + f", where the recording {was}" * (was != now) + "."
+    return f"With {who}, it {now}" + (
+        f", where the recording {was}." if was != now else ", like the recording."
+    )
+
+
+def fate(explanation: Explanation, arm: str) -> str:
+    details, last = explanation.answer.details, len(getattr(explanation, arm)["actions"]) - 1
+    return {
+        "failed": f"fails at step {details['failure_step'][arm]}",
+        "low return": f"ends at step {last} with a low return",
+        "reached the goal": f"reaches the goal at step {last}",
+        "lasted": "lasts to the end",
+    }[details["ending"][arm]]

@@ -1,0 +1,200 @@
+"""An episode of any Gymnasium environment, bound to that environment.
+
+Signals, actions and rewards are the environment's own, as its outermost wrapper shows them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from otherwise.engine.agent import Agent, Spaces
+from otherwise.engine.arrays import Array
+from otherwise.engine.episode import Episode
+from otherwise.engine.errors import InputError, Unanswerable
+from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.question import Question, Window
+from otherwise.engine.recognition import recognised, replaying
+from otherwise.engine.rulebook import Rulebook, Signal
+from otherwise.engine.rules import Fixed, parse_rule
+from otherwise.engine.simulator import Controller
+from otherwise.engine.validation import checked
+from otherwise.engine.world import World
+from otherwise.engine.worlds.gym.copies import REWARD, Start, play
+from otherwise.engine.worlds.gym.episode import GymEpisode, Run
+from otherwise.engine.worlds.gym.making import factory_of, made
+from otherwise.engine.worlds.gym.names import part_names, signal_names
+from otherwise.engine.worlds.gym.outcome import Judge
+from otherwise.engine.worlds.gym.problem import Effort, GymProblem
+from otherwise.engine.worlds.gym.record import MOST_STEPS, Record
+from otherwise.engine.worlds.gym.settings import Settings
+from otherwise.engine.worlds.gym.simulator import Trace
+from otherwise.engine.worlds.gym.spaces import Actions, sizes
+
+WINDOW_STEPS = 20
+MOST_WINDOWS = 12
+PROBES = 10
+
+
+class GymWorld(World):
+    Settings, controllers, threadsafe = Settings, ("recorded", "agent"), False
+
+    def __init__(self, episode: Episode) -> None:
+        assert isinstance(episode, GymEpisode)
+        if episode.steps > MOST_STEPS:
+            raise InputError(f"{episode.name}: has {episode.steps:,} steps; the most is {MOST_STEPS:,}.")
+        env = made(factory := factory_of(episode), episode.name)
+        self.space = Actions.of(env.action_space, episode.actions, episode.single_precision, episode.name)
+        signals = sum(sizes(env.observation_space).values())
+        recorded, own = (
+            (episode.observations.shape[1], episode.actions.shape[1]),
+            (signals, len(self.space.low)),
+        )
+        if recorded != own:
+            raise InputError(
+                "{}: has {} signals and actions of {} parts, but the environment has {} and {}.".format(
+                    episode.name, *recorded, *own
+                )
+            )
+        self.names, self.parts = (
+            signal_names(env, episode.signals, signals),
+            part_names(env, episode.parts, own[1]),
+        )
+        self.signals = {name: Signal(column=n) for n, name in enumerate(self.names)}
+        self.signals |= {f"obs{n}": Signal(column=n) for n in range(signals)}
+        self._spec, self._penalises = env.spec, ".box2d." in type(env.unwrapped).__module__
+        env.close()
+        run = Run(episode.seed, episode.options, episode.actions, episode.rewards)
+        self.actions, self._start = episode.actions, Start(factory, self.space, (), run)
+        self.episode = episode
+        self._agent: tuple[Any, Any] = None, None
+
+    @cached_property
+    def _record(self) -> Record | Unanswerable:
+        limit = self._spec and self._spec.max_episode_steps
+        try:
+            record = Record(self.episode, self._start, self.names, self.parts, limit or None)
+            record.copy_at(0)
+        except Unanswerable as refusal:
+            return refusal
+        earlier = tuple(record.replay.start.earlier)  # all that a saved file needs of the other episodes
+        self.episode = replace(self.episode, runs=earlier, position=len(earlier))
+        return record
+
+    @property
+    def record(self) -> Record:
+        """Raises Unanswerable if the recording does not replay."""
+        if isinstance(self._record, Unanswerable):
+            raise self._record
+        return self._record
+
+    @classmethod
+    def check_rules(cls, rules: Sequence[str]) -> None:
+        """Signals differ from one environment to the next, so only the grammar can be checked so early."""
+        for rule in rules:
+            parse_rule(rule)
+
+    def rulebook(self, rules: Sequence[str]) -> Rulebook:  # type: ignore[override]
+        return Rulebook(rules, self.signals, self.prescribe)
+
+    def prescribe(self, action: Fixed) -> Array:  # type: ignore[override]
+        if action.part not in ("", *self.parts):
+            raise InputError(f'"{action.part}" is no part of the action; choose {" or ".join(self.parts)}.')
+        parts = [action.part] if action.part else self.parts
+        if len(action.values) != len(parts) or any(value.unit for value in action.values):
+            raise InputError(f"give one plain number for each of {', '.join(parts)}, or name one part.")
+        values = np.full(len(self.parts), np.nan)
+        for part, value in zip(parts, action.values, strict=True):
+            values[self.parts.index(part)] = self._in_range(part, value.number)
+        return values
+
+    def _in_range(self, part: str, value: float) -> float:
+        low, high = (end[self.parts.index(part)] for end in (self.space.low, self.space.high))
+        if not low <= np.float32(value) <= high or (self.space.discrete and value % 1):
+            whole = "a whole number " * self.space.discrete
+            raise InputError(f"{part} must be {whole}between {low:g} and {high:g}, not {value:g}.")
+        return value
+
+    def judge(self, question: Question) -> Judge:
+        settings = checked(Settings, question.settings)
+        condition = self.rulebook([f"{settings.failure} -> recorded"]) if settings.failure else None
+        least = settings.least_return
+        if least is None and self._spec and not condition:
+            least = self._spec.reward_threshold
+        return Judge(condition, least, self._penalises)
+
+    def problem(self, question: Question, window: Window, agent: Agent | None = None) -> GymProblem:
+        rulebook, judge = self.rulebook(question.rules), self.judge(question)
+        for edit in question.edits:
+            if edit.value is not None:
+                self._in_range(edit.part, edit.value)
+        if not agent and (
+            question.after == "agent" or any(rule.action == "policy" for rule in rulebook.rules)
+        ):
+            raise InputError("This question needs the agent: give it with --agent.")
+        record = self.record
+        acting = (
+            self._acting(agent) if agent else lambda step, seen: np.tile(record.plan[step], (len(seen), 1))
+        )
+        problem = GymProblem(question, window, rulebook, acting, record, judge)
+        problem.controller = acting if agent and question.after != "recorded" else None
+        return problem
+
+    def recognised(self, agent: Agent) -> Agent:
+        """As it acted in this episode. Raises InputError for one that did not make it."""
+        if self._agent[0] is not agent:
+            space, count = self.space, len(self.names)
+            choices = int(space.high[0] - space.low[0] + 1) * space.discrete
+            spaces = Spaces(range(count, count + 1), len(self.parts), space.low, space.high, choices)
+            self._agent = (
+                agent,
+                recognised(agent.fitted("gym", spaces), self.record.observations, self.actions),
+            )
+        return self._agent[1]
+
+    def _acting(self, agent: Agent) -> Controller:
+        own = self.recognised(agent).controller()
+        return replaying(
+            lambda step, seen: self.space.nearest(own(step, seen)), self.record.observations, self.actions
+        )
+
+    def recorded(self, question: Question, stop: int) -> Arm:
+        return {name: getattr(self.episode, name) for name in ("actions", "observations", "rewards")}
+
+    def windows(self, question: Question) -> Sequence[Window]:
+        """As many as can be tried: along the episode, and closer together before a failure or its end."""
+        first, stop = question.within or (0, self.steps)
+        if isinstance(self._record, Unanswerable) or min(stop, self.steps) - first <= WINDOW_STEPS:
+            return [(first, min(first + WINDOW_STEPS, stop, self.steps))]
+        failure, effort = self.judge(question).failure(self.record.rows), Effort.of(self.record, question)
+        end = min(stop, self.steps if failure is None else failure + 1)
+        last = max(end - WINDOW_STEPS, first)
+        played = min(WINDOW_STEPS + effort.lookahead, self.steps)
+        count = int(np.clip(0.6 * effort.search // (PROBES * played), 2, MOST_WINDOWS))
+        back = (last - first) * np.linspace(0, 1, count) ** 2
+        return [(start, start + WINDOW_STEPS) for start in np.unique(last - back.astype(int)).tolist()]
+
+    def differences(self, explanation: Explanation) -> list[Array]:
+        """Both arms are played from the reset, each in an environment of its own."""
+        if isinstance(self._record, Unanswerable):
+            raise InputError(f"{self.episode.name}: {self._record}")
+        found, (start, stop) = [], explanation.window
+        for arm in (explanation.original, explanation.counterfactual):
+            claimed = np.column_stack([arm["observations"], arm["rewards"]])
+            env, first = self.record.replay.start.reached()
+            rows = play(env, self.space, actions := np.nan_to_num(arm["actions"]).reshape(len(claimed), -1))
+            stock = np.column_stack([np.vstack([first, rows[:-1, :REWARD]]), rows[:, REWARD]])
+            found.append(claimed - stock if claimed.shape == stock.shape else np.array(np.nan))
+        whole = len(explanation.original["actions"]) == self.steps
+        over = rows[-1, REWARD + 1 :].any() or len(rows) == len(self.record.plan)
+        if not (whole and over and len(rows) > start):
+            return [np.array(np.nan)]
+        problem = self.problem(Question(settings=explanation.question.settings), (start, stop))
+        tail = np.zeros((1, len(problem.recorded), rows.shape[1]))
+        tail[0, : len(rows) - start] = rows[start:]
+        done = np.vstack([actions[start:], problem.recorded[len(actions) - start :]])
+        score = problem.score(Trace(tail, np.array([len(rows) - start])), done[None])
+        found += [explanation.original["actions"].reshape(self.actions.shape) - self.actions]
+        return [*found, score.gain - explanation.gain, score.distance - explanation.distance]
