@@ -1,12 +1,14 @@
 import re
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.screen import Screen, as_upload, carelink_export
-from otherwise.engine import reopen
+from otherwise.engine import load, reopen
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.glucose.clinic.tables import percent
 
 
 @pytest.fixture
@@ -38,14 +40,11 @@ def test_a_threshold_changes_the_counterfactual_and_not_the_original(screen, pag
     page.get_by_role("textbox", name="More rules, one a line").fill("sugar < 5 -> 0")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text('"sugar" is not a signal')
-    expect(screen.chart).to_contain_text("A rule governs")
 
     page.get_by_role("button", name="Back to the samples").click()
     expect(page.get_by_role("combobox", name="Sample")).to_be_visible()
     screen.upload(as_upload("**empty**.csv", ""))
     expect(page.get_by_role("alert").filter(has_text="**empty**.csv")).to_be_visible()
-    expect(screen.sidebar).to_contain_text("11.1 mmol/L")
-    expect(page.get_by_role("textbox", name="More rules, one a line")).to_have_value("sugar < 5 -> 0")
 
 
 def test_charts_show_values_and_take_clicks_and_drags(screen, page):
@@ -134,3 +133,52 @@ def test_the_address_restores_a_sample_and_a_talk_steps_through_stories(screen, 
     assert screen.curve("What would have happened") == asked
     page.get_by_role("button", name="Leave").click()
     expect(page).to_have_url(re.compile("(?=.*sample=night-low)(?=.*window=410%3A450)(?!.*story)"))
+
+
+def test_one_persons_settings_never_reach_the_next(screen, page, week, tmp_path):
+    chips, log = page.locator(".st-key-in-force").filter(visible=True), week[:576]
+    screen.open()
+    screen.upload(as_upload("sensor.csv", log[["time", "glucose_mgdl"]].to_csv(index=False)))
+    expect(chips).to_contain_text("sensor.csv")
+    page.get_by_role("link", name="Home", exact=True).first.click()
+    page.get_by_role("link", name="Glucose", exact=True).first.click()
+    expect(chips).to_contain_text("sensor.csv")
+    screen.upload(as_upload("pump.csv", log.drop(columns="glucose_mgdl").to_csv(index=False)))
+    expect(screen.chart).to_contain_text("90% band")
+
+    page.get_by_text("More rules and limits").click()
+    largest, typed = page.get_by_label("Largest bolus (U)"), page.get_by_label("More rules, one a line")
+    for text, told in (("2", "No bolus over 2 U"), ("", None), ("4", "No bolus over 4 U")):
+        screen.idle()
+        largest.fill(text)
+        largest.press("Enter")
+        expect(chips.get_by_text(told or "No bolus over")).to_have_count(1 if told else 0)
+    for rule in ("hour > 23 -> recorded", "huor > 22 -> recorded"):
+        typed.fill(rule)
+        typed.press("Control+Enter")
+        expect(chips).to_contain_text(rule[:4])
+    expect(page.get_by_role("alert")).to_contain_text('"huor" is not a signal')
+    expect(chips).not_to_contain_text("hour")
+    expect(screen.chart).to_have_count(0)
+
+    page.get_by_role("button", name="Back to the samples").click()
+    expect(chips).to_contain_text("A missed bolus")
+    screen.settle()
+    assert urlsplit(page.url).query == ""
+    screen.upload(screen.download("Save, to reopen", tmp_path))
+    expect(chips).to_contain_text("missed-bolus.csv")
+    screen.upload(ASSETS / "samples" / "glucose" / "child.csv")
+    expect(chips).to_contain_text("child.csv")
+    screen.settle()
+    html = screen.download("Report to print", tmp_path).read_text(encoding="utf-8")
+    assert "glucose &lt; 80 mg/dL" in html and "No bolus over" not in html and "huor" not in html
+
+
+def test_a_pin_in_another_body_is_set_beside_the_recording_itself(screen, page):
+    bolus = '[{"part":"bolus","start":250,"stop":251,"value":3}]'
+    page.goto(f"/glucose?sensitivity=1.5&tab=Your own&changes={bolus}")
+    page.get_by_role("button", name="Pin this scenario").click()
+    recorded = load(ASSETS / "samples" / "glucose" / "missed-bolus.csv").episode().true_mgdl[250:431]
+    expect(page.get_by_role("row", name="Pin 1")).to_contain_text(
+        f"{percent(100 * np.mean(recorded.round() <= 180))} →"
+    )

@@ -63,11 +63,11 @@ def first_shown(explanation: Explanation) -> int:
     return max(explanation.window[0] - LEAD_MIN // glucose_episode(explanation).step_min, 0)
 
 
-def sides(explanation: Explanation, first: int | None = None) -> tuple[Side, Side]:
+def sides(explanation: Explanation, first: int | None = None, last: int | None = None) -> tuple[Side, Side]:
     """What happened and what would have, by default from two hours before the window."""
     episode, original = glucose_episode(explanation), explanation.original
     first = first_shown(explanation) if first is None else first
-    rows = np.arange(first, len(original["actions"]) + 1)
+    rows = np.arange(first, len(original["actions"][:last]) + 1)
     steps = np.minimum(rows, rows[-1] - 1)
     recorded = np.minimum(rows, episode.steps - 1)
     logged = rows < episode.acted_steps

@@ -21,7 +21,7 @@ from otherwise.engine.worlds.glucose.clinic.consensus import (
 )
 from otherwise.engine.worlds.glucose.clinic.sides import Side, glucose_episode, sides
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
-from otherwise.engine.worlds.glucose.imputed import Imputed
+from otherwise.engine.worlds.glucose.imputed import HORIZON_MIN, Imputed
 from otherwise.engine.worlds.glucose.settings import Settings
 from otherwise.engine.worlds.glucose.spelling import spelled
 
@@ -115,13 +115,14 @@ def to_csv(explanation: Explanation, unit: Unit = MGDL) -> str:
 
 
 def scenarios_table(scenarios: Mapping[str, Explanation], unit: Unit) -> Table:
-    """A row a scenario. Each figure reads "recorded → changed", over that scenario's own hours."""
+    """A row a scenario. Each figure reads "recorded → changed", up to that scenario's horizon."""
 
     def row(explanation: Explanation) -> dict[str, str]:
-        before, after = sides(explanation, start := explanation.window[0])
+        (start, stop), episode = explanation.window, glucose_episode(explanation)
+        before, after = sides(explanation, start, stop + HORIZON_MIN // episode.step_min)
         recorded, told = before.glucose_mgdl, words.changes(explanation) or "No change"
         if (settings := Settings(**explanation.question.settings)).other_body:
-            recorded = Imputed(glucose_episode(explanation)).glucose[before.rows]
+            recorded = Imputed(episode).glucose[before.rows]
             body = Question(settings=settings.model_dump(include={"sensitivity", "absorption"}))
             told += "".join(f", with {text.lower()}" for text, _ in words.in_force(body))
         reads = [read for glucose in (recorded, after.glucose_mgdl) if (read := figures(glucose))]
