@@ -19,6 +19,8 @@ from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, to_c
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import simulate_day
 from otherwise.pages.widgets.glucose.form import GlucoseForm
+from otherwise.pages.widgets.glucose.stories import SAMPLES, STORIES
+from otherwise.pages.widgets.glucose.visit import WINDOWS
 
 LUNCH = (250, 270)
 
@@ -213,3 +215,10 @@ def test_habits_need_days_and_insulin(missed, week):
 def test_a_saved_question_sets_the_sidebar_as_it_was(choices):
     before = GlucoseForm(window=LUNCH, **choices)
     assert GlucoseForm().asking(before.asked()).but(edits=before.edits) == before
+
+
+@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.title)
+def test_each_story_has_an_answer(sample_world, story):
+    window = WINDOWS.get(f"Sample: {SAMPLES[story.sample]}")
+    form, wrong = GlucoseForm(window=window).reading(story.choices)
+    assert not wrong and ask(sample_world(story.sample), form.asked()).to_json()["better"]

@@ -10,13 +10,14 @@ MEAL_WITHIN_MIN, SMALLEST_MEAL_G = 30, 10
 HIGH_MGDL = 180
 RISE_MIN, RISE_MGDL, RISEN_TO_MGDL = 15, 30, 120
 OVER_LARGEST = 1.2  # times the person's own largest bolus
-BASAL_HOURS = 6  # of the usual basal stand in for that bolus, where none was ever given
+BASAL_HOURS = 6  # of the usual basal stand in for that bolus, where none was over half an hour's basal
 INJECTIONS_AN_HOUR = 2
 NOTICED_MGDL = 18
 
 
 def largest_bolus_u(imputed: Imputed) -> float:
-    return OVER_LARGEST * imputed.bolus_u.max() or BASAL_HOURS * imputed.usual_basal_u_per_h
+    largest, hourly = imputed.bolus_u.max(), imputed.usual_basal_u_per_h
+    return OVER_LARGEST * largest if largest > hourly / 2 else BASAL_HOURS * hourly
 
 
 def calls_for_insulin(imputed: Imputed, start: int, sensor_mgdl: Array) -> Mask:

@@ -260,14 +260,15 @@ class GlucoseProblem(Problem):
                 f"Nothing worth changing: insulin in this window could not have eased the low at "
                 f"{self.imputed.clock(self.start + self.low[0])}{within}{safely}."
             )
-        if "slight" in refused:
-            return "Nothing worth changing: the changes that safely help would barely move glucose."
         if "guard" in refused:
             cap = f", or add more than {self.max_added_u:.1f} U" if np.isfinite(self.max_added_u) else ""
-            return (
-                "Nothing better within your rules: "
-                f"the changes that help would cause a new or deeper low{cap}."
-            )
+            lead = "Nothing worth changing" if "slight" in refused else "Nothing better within your rules"
+            lowest = self.imputed.clock(self.start + int(self.factual.glucose.argmin()))
+            late = f" Glucose is lowest at {lowest}, after the hours shown."
+            late *= bool(self.factual.glucose.argmin() > self.horizon)
+            return f"{lead}: the changes that help would cause a new or deeper low{cap}.{late}"
+        if "slight" in refused:
+            return "Nothing worth changing: the changes that safely help would barely move glucose."
         if self.practical and not np.any(self.space.high > self.space.doses):
             return (
                 "Nothing worth changing: less insulin does not help, and nothing called for more at the time."

@@ -32,9 +32,9 @@ STORIES = [
     ),
     Story(
         "After exercise",
-        "The missed lunch again, in a body 50% more sensitive to insulin. The answer is solved anew.",
-        "missed-bolus",
-        {"sensitivity": 1.5},
+        "The same evening, in a body 25% more sensitive to insulin. The answer is solved anew.",
+        "night-low",
+        {"sensitivity": 1.25},
     ),
     Story(
         "Explaining an agent",
