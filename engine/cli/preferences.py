@@ -32,9 +32,7 @@ def preferences(
     state_only: Annotated[
         bool, typer.Option("--state-only", help="Rewards depend on the state alone.")
     ] = False,
-    polish: Annotated[
-        bool, typer.Option(help="Maximum likelihood, from an AIRL start; or AIRL itself.")
-    ] = True,
+    polish: Annotated[bool, typer.Option(help="Maximum likelihood; or, with --no-polish, AIRL.")] = True,
     bootstrap: Annotated[int, _option("DRAWS", "Add 95% intervals from this many refits.")] = 0,
     shift: Annotated[tuple[str, float] | None, _option("ACTION AMOUNT", "Type A: shift a payoff.")] = None,
     misfire: Annotated[
@@ -83,5 +81,5 @@ def preferences(
         true_reward = problem_file.Arrays(truth).numbers(
             "reward", segments=count, states=states, actions=actions
         )
-    answers = [(each.kind, outcomes.intervene(found, each, true_reward)) for each in asked]
+    answers = [(each, outcomes.intervene(found, each, true_reward)) for each in asked]
     show(summary.as_object(found, answers), summary.as_text(found, answers), as_json)

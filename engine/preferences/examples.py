@@ -1,21 +1,24 @@
-"""Problems with known rewards, and panels drawn from them."""
+"""Panels of simulated choices, whose segments are known."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.preferences import solving
+from otherwise.engine.preferences.binning import panel_from_episodes
 from otherwise.engine.preferences.panel import Choices, Indices, Panel
 from otherwise.engine.preferences.problem import Problem, numbered
+from otherwise.engine.worlds import BUILT_IN, world_named
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
     panel: Panel
-    true_reward: Array  # segments x states x actions
+    true_reward: Array | None  # segments x states x actions; None where choices follow habits
     true_segment: Indices
 
 
@@ -95,7 +98,20 @@ def park_walkers(seed: int = 0) -> Simulation:
     return simulate(problem, (features @ [0.8, 0.5, -1.0])[None], np.ones(1), 200, 40, seed=seed)
 
 
-EXAMPLES = {"Serial readers": serial_readers, "Park walkers": park_walkers}
+def known_styles(world: str, seed: int = 0) -> Simulation:
+    """A world's recordings of people or agents with a few habits."""
+    episodes, styles = world_named(world).styles.example(seed)
+    return Simulation(panel_from_episodes(episodes), None, np.unique(styles, return_inverse=True)[1])
+
+
+def examples() -> dict[str, tuple[str, Callable[[], Simulation]]]:
+    """By its title, what each is and how to make it."""
+    worlds = {name: world_named(name).styles for name in BUILT_IN}
+    solved = {"Serial readers": serial_readers, "Park walkers": park_walkers}
+    truth = "Their choices are simulated, so the true reward is known."
+    return {styles.TITLE: (styles.ABOUT, partial(known_styles, name)) for name, styles in worlds.items()} | {
+        title: (f"{make.__doc__} {truth}", make) for title, make in solved.items()
+    }
 
 
 def _sampler(table: Array, rng: np.random.Generator) -> Callable[[Indices, Indices], Indices]:

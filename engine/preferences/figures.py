@@ -21,6 +21,8 @@ from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
 from otherwise.engine.preferences.outcomes import Outcome
 from otherwise.engine.preferences.problem import titles
 from otherwise.engine.preferences.recovery import FEWEST_CHOICES, Preferences
+from otherwise.engine.preferences.styles import Situation
+from otherwise.engine.preferences.summary import spelled_rate
 
 MOST_STATES, MOST_ACTIONS = 40, 12  # of more, the commonest are drawn
 
@@ -65,6 +67,15 @@ def shares_figure(found: Preferences, outcome: Outcome, segment: int) -> Spec:
         traces += _share_bars(shares[drawn], ends[:, drawn], labels, colour, rise, 0.36)
     names = np.array(titles("Action", found.panel.problem.action_names))[drawn].tolist()
     return _share_figure("The share of each action, before and after", names, traces, 36, 90)
+
+
+def situation_figure(situation: Situation, names: Sequence[str]) -> Spec:
+    """A bar for each segment, with its interval and its counts."""
+    rates = situation.rates
+    shares, *ends = np.array([(rate.share, rate.low, rate.high) if rate else (0, 0, 0) for rate in rates]).T
+    labels = [spelled_rate(rate) for rate in rates]
+    traces = _share_bars(shares, np.array(ends), labels, COUNTERFACTUAL, 0, 0.7)
+    return _share_figure("How often each segment chooses this", names, traces, 22, 240)
 
 
 def _share_bars(

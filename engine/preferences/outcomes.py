@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
 from otherwise.engine.preferences import solving
+from otherwise.engine.preferences.adequacy import misfit
 from otherwise.engine.preferences.interventions import Intervention
 from otherwise.engine.preferences.problem import Problem
 from otherwise.engine.preferences.recovery import Preferences, interval
@@ -88,6 +89,8 @@ def intervene(
     changed = intervention.apply(problem)
     if not _determined(problem, changed[0]):
         return Undetermined()
+    if reason := misfit(preferences):
+        return Undetermined(reason)
     response = _respond(problem, changed, preferences.reward, preferences.log_policy, preferences.log_policy)
     draws = []
     for draw in preferences.draws:

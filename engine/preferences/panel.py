@@ -1,7 +1,9 @@
 """Who chose what in which state, and the problem that they faced."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,31 @@ from otherwise.engine.preferences.problem import Problem, check_features, check_
 Indices = NDArray[np.int64]
 
 FINAL_ARRIVALS = 5  # a state that was reached this often and never left is taken to be final
+
+
+class Individual(NamedTuple):
+    name: str
+    rows: Indices  # three: the state, the action and the next state of each period
+    results: Mapping[str, float]  # how things went for them, as shares
+
+
+class Bins(Protocol):
+    """A world's module `choices`: how its recordings become choices, and how to speak of them."""
+
+    STATES: tuple[str, ...]
+    ACTIONS: tuple[str, ...]
+    ABSORBING_STATE: str | None
+    PERIODS: str
+    UNUSABLE: str  # why a recording gives no individual
+    NOTICE: str | None
+
+    def individuals(self, episode: Any, alone: bool) -> Iterator[Individual]: ...
+
+    def phrases(self, state: str, action: str) -> tuple[str, str]:
+        """The two halves of a sentence, before and after "they"."""
+
+    def style_name(self, state: str, action: str) -> str:
+        """For those who take this action in this state more often than others do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +66,10 @@ class Panel:
     choices: Choices
     problem: Problem
     transitions_estimated: bool = False
-    left_out: tuple[str, ...] = ()  # recordings with no usable period
+    # The rest is known of recordings only.
+    bins: Bins | None = None
+    results: Mapping[str, Array] = field(default_factory=dict)  # each has a share for every individual
+    left_out: tuple[str, ...] = ()  # those with no usable period
 
     def __post_init__(self) -> None:
         if not self.problem.live[self.choices.state].any():

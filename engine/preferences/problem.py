@@ -116,5 +116,11 @@ def titles(kind: str, names: tuple[str, ...]) -> list[str]:
     return [f"{kind} {name}" if name.isdigit() else name for name in names]
 
 
+def cell_titles(problem: Problem, cell: int | np.integer) -> tuple[str, str]:
+    """Of the state and the action at this place in a flattened table of states x actions."""
+    state, action = divmod(int(cell), problem.actions)
+    return titles("State", problem.state_names)[state], titles("Action", problem.action_names)[action]
+
+
 def numbered(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))

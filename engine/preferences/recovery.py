@@ -20,8 +20,9 @@ MAX_SEGMENTS = 8
 MAX_DRAWS = 2_000
 MIN_BOOTSTRAP_INDIVIDUALS = 5
 FEWEST_CHOICES = 5  # with fewer in a state, much of a fitted policy there is the prior
-FOLDS = 3
+FOLDS, FOLDS_OF_FEW = 3, 6
 LEAST_GAIN = 2.0  # in log-likelihood; among identical individuals the standard error is zero
+LARGE_GAIN = 1.0  # for each individual
 AMPLE_INDIVIDUALS, AMPLE_CHOICES = 30, 50_000  # one held-out fold of this size settles the question
 ROUGH_ROUNDS, MAX_ROUNDS = 40, 500
 # How far a last round may move the policies, in squared standard errors.
@@ -49,7 +50,7 @@ class Preferences:
     polished: bool
     converged: bool
     seconds: float  # of this one fit
-    held_out: Mapping[int, float]  # segments -> log-likelihood a choice; empty if their number was given
+    held_out: Mapping[int, float]  # segments -> log-likelihood a choice; empty if no number was tried
     draws: tuple[Draw, ...] = ()
 
     @property
@@ -127,7 +128,7 @@ def most_segments(individuals: int) -> int:
 
 
 def suggest_segments(panel: Panel) -> tuple[int, dict[int, float]]:
-    """Adds segments while unseen individuals' choices get likelier by two standard errors.
+    """Adds segments while unseen individuals' choices get clearly likelier.
 
     Returns the number, and for each number tried the held-out log-likelihood a choice.
     """
@@ -135,7 +136,8 @@ def suggest_segments(panel: Panel) -> tuple[int, dict[int, float]]:
     if most_segments(individuals) == 1:
         return 1, {}
     family = reward_family(panel, panel.problem)
-    folds = np.array_split(np.random.default_rng(0).permutation(individuals), FOLDS)
+    parts = FOLDS if individuals >= AMPLE_INDIVIDUALS else min(FOLDS_OF_FEW, individuals)
+    folds = np.array_split(np.random.default_rng(0).permutation(individuals), parts)
     if len(folds[0]) >= AMPLE_INDIVIDUALS and counts[folds[0]].sum() >= AMPLE_CHOICES:
         folds = folds[:1]
     seen = [counts[np.setdiff1d(np.arange(individuals), fold)] for fold in folds]
@@ -152,7 +154,9 @@ def suggest_segments(panel: Panel) -> tuple[int, dict[int, float]]:
     while suggested < most_segments(individuals):
         scores[suggested + 1] = held_out(suggested + 1)
         gains = scores[suggested + 1] - scores[suggested]
-        if gains.sum() <= max(2 * gains.std(ddof=1) * np.sqrt(len(gains)), LEAST_GAIN):
+        # A segment helps only its own members, which widens the error: a large gain need only pass one.
+        error = gains.std(ddof=1) * np.sqrt(len(gains))
+        if gains.sum() <= max(np.clip(LARGE_GAIN * len(gains), error, 2 * error), LEAST_GAIN):
             break
         suggested += 1
     choices = max(counts[np.concatenate(folds)].sum(), 1)

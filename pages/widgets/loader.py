@@ -11,11 +11,10 @@ from otherwise.engine.readers import File
 from otherwise.engine.saved import is_explanation
 from otherwise.pages.widgets.columns import load_asking
 from otherwise.pages.widgets.desk import Desk, Page, hand_over
-from otherwise.pages.widgets.frame import literal, say, working
+from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
+from otherwise.pages.widgets.uploads import file_chips, upload_box
 from otherwise.pages.widgets.visit import Visit
-
-MOST_LISTED = 6
 
 
 def open_visit(page: Page, desk: Desk) -> tuple[Recording | Explanation, Visit]:
@@ -31,17 +30,11 @@ def open_visit(page: Page, desk: Desk) -> tuple[Recording | Explanation, Visit]:
 
 
 def _source_picker(page: Page, desk: Desk) -> None:
-    """The uploader is emptied after each upload, and the desk keeps the files: it alone outlasts the page."""
-    turn = f"{page.world}.uploads"
-    key = f"{page.world}.uploader.{st.session_state.setdefault(turn, 0)}"
-
-    def add_uploads() -> None:
-        new = [File(upload.name, upload.getvalue()) for upload in st.session_state[key]]
+    def add_uploads(new: list[File]) -> None:
         recordings = [file for file in desk.files if not is_explanation(file) and file not in new]
         desk.put(
             [file for file in new if is_explanation(file)][-1:] or recordings + new
         )  # a saved file stands alone
-        st.session_state[turn] += 1
 
     def pick_sample() -> None:
         desk.sample, desk.episode = st.session_state["sample"], 0
@@ -54,26 +47,13 @@ def _source_picker(page: Page, desk: Desk) -> None:
         st.selectbox(
             "Sample", page.samples, format_func=page.samples.__getitem__, key="sample", on_change=pick_sample
         )
-    st.file_uploader(
+    upload_box(
         "Add to this recording" if desk.files else "Your own recording",
-        accept_multiple_files=True,
-        key=key,
-        on_change=add_uploads,
-        help=f"{page.formats} A saved explanation reopens too. Nothing leaves this computer.",
+        page.world,
+        add_uploads,
+        f"{page.formats} A saved explanation reopens too. Nothing leaves this computer.",
     )
-    with st.container(key="files", horizontal=True, gap="xxsmall"):
-        for number, file in enumerate(desk.files[-MOST_LISTED:]):
-            others = [other for other in desk.files if other is not file]
-            st.button(
-                literal(file.name),
-                f"{key}.{number}",
-                on_click=desk.put,
-                args=(others,),
-                icon=":material/close:",
-                icon_position="right",
-            )
-        if len(desk.files) > MOST_LISTED:
-            st.caption(f"and {len(desk.files) - MOST_LISTED} more")
+    file_chips(desk.files, page.world, desk.put)
 
 
 def _loaded(page: Page, desk: Desk) -> Recording | Explanation:

@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 HOSTILE = "<a href='x'>![x](y)</a>"
@@ -18,11 +20,20 @@ def upload(page, text):
     page.locator("input[type=file]").first.set_input_files(file)
 
 
-def test_one_intervention_of_each_type(page):
+def test_styles_come_first_and_then_one_intervention_of_each_type(page):
     page.goto("/preferences")
-    expect(page.get_by_text("Segments suggested by held-out likelihood: 2.")).to_be_visible()
-    expect(page.get_by_text("Segment 1 · 57% (")).to_be_visible()
-    expect(page.get_by_text("Chapter 3, locked")).to_have_count(4)  # two maps a segment
+    expect(page.locator(".say.answer")).to_have_text(
+        ["1. Corrections of highs", "2. Meals without a bolus", "3. Basal turned up"]
+    )
+    expect(page.get_by_text("Time in range")).to_have_count(3)
+    expect(page.locator(".chart")).to_have_count(3)
+    expect(page.get_by_text("a share of")).to_have_count(3)
+
+    choose(page, "Example", "Serial readers")
+    expect(page.get_by_text("2 segments predict")).to_be_visible()
+    expect(page.get_by_text("289 of 500 individuals, a share of 57% (")).to_be_visible()
+    page.get_by_role("tab", name="What they value").click()
+    expect(page.locator(".chart").get_by_text("Chapter 3, locked")).to_have_count(4)  # two maps a segment
 
     page.get_by_role("tab", name="In a changed world").click()
     expect(page.get_by_text("Change in welfare: +0.31 (")).to_be_visible()
@@ -34,6 +45,12 @@ def test_one_intervention_of_each_type(page):
 
     choose(page, "Intervention", "C: remove an action")
     expect(page.get_by_text("Change in welfare: -0.43 (")).to_be_visible()
+    settled(page)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the fit").click()
+    (saved,) = json.loads(download.value.path().read_text())["interventions"]
+    assert (saved["type"], saved["change"]) == ("C", {"action": "Read"})
+    assert any(round(change, 2) == -0.43 for change in saved["welfare_change"])
 
     page.get_by_role("tab", name="Who belongs where").click()
     expect(page.get_by_text("Held-out log-likelihood a choice")).to_be_visible()
@@ -52,6 +69,13 @@ def test_an_uploaded_panel_is_checked_and_needs_an_anchor_for_type_b(page):
     expect(page.get_by_role("alert")).to_contain_text('panel.csv, line 38: "-1" under state')
 
     upload(page, table)
+    expect(page.locator(".say.answer")).to_have_text("Everyone")
+    page.get_by_role("link", name="Train").click()
+    expect(page.get_by_text("Train a counterfactual policy")).to_be_visible()
+    page.get_by_role("link", name="Preferences").click()
+    expect(page.get_by_text("Individuals: 4. Choices: 36.")).to_be_visible()
+    expect(page.get_by_role("tabpanel").get_by_text(HOSTILE)).to_be_visible()
+    page.get_by_role("tab", name="What they value").click()
     expect(page.locator(".chart").get_by_text("never visited").first).to_be_visible()
     expect(page.locator(".chart").get_by_text("<a href='x").first).to_be_visible()
     expect(page.locator(".chart a")).to_have_count(0)

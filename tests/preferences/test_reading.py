@@ -131,7 +131,7 @@ def test_the_command_fits_and_intervenes(command, study):
 def test_the_command_gives_no_number_that_the_data_does_not_determine(command, study):
     result = command("preferences", study / "panel.csv.gz", "--segments", 2, "--misfire", 1, 2, 0.3)
     (outcome,) = result["interventions"]
-    assert set(outcome) == {"type", "determined", "reason"} and "shaping" in outcome["reason"]
+    assert set(outcome) == {"type", "change", "determined", "reason"} and "shaping" in outcome["reason"]
 
 
 def test_a_missing_column_is_named_though_recordings_are_read_too(tmp_path):

@@ -1,9 +1,11 @@
 from . import audit as audit
+from . import choices as choices
 from . import migration as migration
 from . import policy_view as policy_view
 from . import report as report
 from . import sampler as sampler
 from . import solvers as solvers
+from . import styles as styles
 from . import warm_up as warm_up
 from . import words as words
 from .episode import GlucoseEpisode as GlucoseEpisode

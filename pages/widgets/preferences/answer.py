@@ -1,4 +1,4 @@
-"""The Preferences page's three tabs."""
+"""The Preferences page's rewards, interventions and members."""
 
 import pandas as pd
 import streamlit as st
@@ -8,6 +8,7 @@ from otherwise.engine.preferences import summary
 from otherwise.engine.preferences.figures import policy_map, response_map, reward_map, shares_figure
 from otherwise.engine.preferences.outcomes import Undetermined, intervene
 from otherwise.engine.preferences.recovery import Preferences
+from otherwise.engine.preferences.styles import Style
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
@@ -21,28 +22,24 @@ HELP = {
 }
 
 
-def _segment_title(found: Preferences, segment: int) -> None:
-    size = summary.with_interval(found.shares, found.shares_interval, segment, ".0%")
-    st.markdown(
-        f"**Segment {segment + 1}** · {size} of individuals" if len(found.shares) > 1 else "**Everyone**"
-    )
-
-
-def show_values(found: Preferences) -> None:
+def show_values(found: Preferences, styles: list[Style]) -> None:
     problem = found.panel.problem
     if problem.features is None and problem.exit_action is None:
         st.caption(
             "With no anchor, a reward only ranks the actions in its state. Above 0 is likelier than chance."
         )
     for segment in range(len(found.shares)):
-        _segment_title(found, segment)
+        say(summary.title(styles, segment), "plain")
         for column, make in zip(st.columns(2), (reward_map, policy_map), strict=True):
             with column:
                 st.caption((drawn := make(found, segment))["layout"]["meta"])
                 draw(drawn, f"{make.__name__}.{segment}")
 
 
-def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
+def show_changed_world(
+    found: Preferences, styles: list[Style], true_reward: Array | None
+) -> summary.Outcomes:
+    """Returns what it shows."""
     change = intervention_picker(found.panel.problem)
     if true_reward is not None and len(true_reward) != len(found.shares):
         true_reward = None
@@ -52,14 +49,14 @@ def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
         )
     if isinstance(outcome, Undetermined):
         say(outcome.reason, "warning")
-        return
+        return [(change, outcome)]
     for segment in range(len(found.shares)):
         with st.container(border=True):
             left, right = st.columns([2, 3], gap="medium")
             # The maps of many actions need the whole width.
             bars, maps = (left, right) if found.panel.problem.actions <= 4 else (right, st.container())
             with left:
-                _segment_title(found, segment)
+                say(summary.title(styles, segment), "plain")
                 lines = (f"{label}: **{text}**" for label, text in summary.headline(outcome, segment).items())
                 st.markdown("  \n".join(lines))
             with bars:
@@ -67,17 +64,20 @@ def show_changed_world(found: Preferences, true_reward: Array | None) -> None:
             with maps:
                 draw(response_map(found, outcome, segment), f"response.{segment}")
     st.caption("  \n".join(f"**{label}.** {HELP[label]}" for label in summary.headline(outcome, 0)))
+    return [(change, outcome)]
 
 
-def show_members(found: Preferences) -> None:
+def show_members(found: Preferences, styles: list[Style]) -> None:
     members = {
         "Individual": found.panel.ids,
-        "Segment": found.membership.argmax(1) + 1,
+        "Segment": [summary.title(styles, segment) for segment in found.segment],
         "Certainty": found.membership.max(1),
         "Choices": found.panel.counts.sum(1).astype(int),
+        **{name: 100 * shares for name, shares in found.panel.results.items()},
     }
     certainty = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
-    st.dataframe(pd.DataFrame(members), hide_index=True, column_config={"Certainty": certainty})
+    results = dict.fromkeys(found.panel.results, st.column_config.NumberColumn(format="%.0f%%"))
+    st.dataframe(pd.DataFrame(members), hide_index=True, column_config={"Certainty": certainty, **results})
     if found.held_out:
         scores = " · ".join(f"{segments}: {score:.4f}" for segments, score in found.held_out.items())
         st.caption(f"Held-out log-likelihood a choice, by number of segments (higher is better). {scores}")

@@ -12,6 +12,7 @@ from otherwise.engine.counterfactual.recipe import PAPER_RECIPE, Recipe
 from otherwise.engine.readers import File
 from otherwise.engine.rules import MAX_RULE_LENGTH, MAX_RULES
 from otherwise.engine.worlds import BUILT_IN, world_named
+from otherwise.pages.widgets.uploads import kept_uploads
 
 MOST_ROUNDS = 100_000
 METHODS = {"Ours": Recipe(), "The paper's": PAPER_RECIPE}
@@ -75,10 +76,7 @@ def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
             **_kept(f"{world}.subjects"),
         )
         return chosen, None
-    uploads = st.file_uploader(
-        "My episodes", accept_multiple_files=True, label_visibility="collapsed", key=f"train.{world}.uploads"
-    )
-    return (), [File(upload.name, upload.getvalue()) for upload in uploads]
+    return (), kept_uploads("My episodes", f"train.{world}", "The recordings to practise on.")
 
 
 def _typed_rules(world: str) -> list[str]:
