@@ -8,7 +8,7 @@ import numpy as np
 from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.explanation import FREE, LIMITED, Conflict
 from otherwise.engine.problem import Problem, Score
-from otherwise.engine.simulator import Sluggish
+from otherwise.engine.simulator import Reacting, Sluggish
 
 MOST_GUESSES = 10
 
@@ -41,6 +41,8 @@ def rollout(problem: Problem, plans: Array, exact: bool = False, seed: int | Non
     simulator = problem.simulator(exact)
     observations = simulator.reset(len(plans), seed)
     decided = _Decisions(problem, plans, simulator.steps)
+    if isinstance(simulator, Reacting):
+        simulator.governed = decided.governed
     step = decided.guess(simulator) if decided.guessable and isinstance(simulator, Sluggish) else 0
     if step:
         observations, _ = simulator.step(decided.actions[:, :step])
@@ -114,8 +116,11 @@ class _Decisions:
         stop = int(self.watched.sum())
         self.decide(0, stop, None)
         for _ in range(MOST_GUESSES):
-            guess = self.actions[:, :stop].copy()
+            guess, ruled = self.actions[:, :stop].copy(), self.governed[:, :stop] != FREE
             self.decide(0, stop, simulator.foresee(guess))
-            if not len(wrong := np.flatnonzero((self.actions[:, :stop] != guess).any(axis=(0, 2)))):
+            differs = (self.actions[:, :stop] != guess).any(axis=2)
+            if isinstance(simulator, Reacting):
+                differs |= ruled != (self.governed[:, :stop] != FREE)
+            if not len(wrong := np.flatnonzero(differs.any(axis=0))):
                 return stop
         return int(wrong[0])

@@ -6,7 +6,7 @@ In shapes, n counts copies and d an action's parts.
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
-from otherwise.engine.arrays import Array, Mask
+from otherwise.engine.arrays import Array, Indices, Mask
 
 # From the episode's step and n x signals observations to n x d actions.
 Controller = Callable[[int, Array], Array]
@@ -25,6 +25,13 @@ class Simulator(Protocol):
 
     def trace(self) -> Any:
         """The world's own record of what has happened since the reset."""
+
+
+@runtime_checkable
+class Reacting(Protocol):
+    """A simulator with someone inside it who adds to the actions, but not where a rule or a limit holds."""
+
+    governed: Indices  # n x steps, which `rollout` fills in as it decides
 
 
 @runtime_checkable

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+
 from . import living
 from .diary import DAY, HOUR, STEP_MIN, Diary, draw_diary
 from .habits import Habits, Responses, draw_habits, draw_responses
@@ -186,6 +188,15 @@ class Life:
         if self.therapy.long_acting_u:
             return columns | {"long_acting_u": summed(self.long_acting_u[self.logged])}
         return columns | {"basal_u_per_h": summed(record["basal_u_per_h"] / size)}
+
+    def episode(self) -> GlucoseEpisode:
+        """The log, without the time that reading its table takes."""
+        columns = self.columns()
+        times, sensor = columns.pop("time").astype("datetime64[s]"), columns.pop("glucose_mgdl")
+        columns = {"basal_u_per_h": np.zeros(len(times))} | columns
+        return GlucoseEpisode(
+            name="clinic", step_min=self.person.step_min, times=times, sensor_mgdl=sensor, **columns
+        )
 
     def table(self) -> str:
         return pd.DataFrame(self.columns()).to_csv(index=False, float_format="%g")

@@ -171,6 +171,7 @@ class _Patient:
     label: str
     state: Array
     daily_insulin_u: float = np.inf
+    reactions = None
 
     def bodies(self, start: int, stop: int, carbs_g: None = None, absorption: float = 1.0) -> Bodies:
         assert start == DiabetesWindow.first

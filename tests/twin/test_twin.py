@@ -10,6 +10,7 @@ from benchmarks.twin_patients import DAY, HOUR, simulate
 from otherwise import engine
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.files import ASSETS
+from otherwise.engine.question import Edit
 from otherwise.engine.workers import keep_to_one_core
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.gut import digest
@@ -18,7 +19,6 @@ from otherwise.engine.worlds.glucose.twin import fit_twin
 from otherwise.engine.worlds.glucose.twin.meals import absorb
 from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.traits import as_traits, at_rest, guts
-from otherwise.engine.worlds.glucose.whatif import replay_changed
 
 
 def rows(episode, chosen, **changes):
@@ -38,7 +38,7 @@ def effect(asked, name="glucose"):
 
 
 def true_effect(person, episode, asked):
-    changed = asked.counterfactual["actions"]
+    changed = asked.counterfactual["actions"][: episode.steps - 1]
     doses = np.append(changed, episode.doses_u_per_min[len(changed) :])
     return (person.glucose_mgdl(doses) - person.glucose_mgdl(episode.doses_u_per_min))[: len(changed) + 1]
 
@@ -99,12 +99,13 @@ def test_what_ifs_are_near_the_truth_and_inside_the_band(messy, most):
     errors, inside = [], []
     for seed in range(501, 508):
         person, episode = simulate(seed, messy)
-        asked = engine.whatif(episode, (DAY, 4 * DAY), scale_bolus=0.75)
-        true = true_effect(person, episode, asked)
-        errors.append(error(effect(asked), true))
-        inside.append(
-            ((effect(asked, "glucose_low") <= true) & (true <= effect(asked, "glucose_high")))[DAY:]
+        asked = engine.whatif(episode, (DAY, 4 * DAY), scale_bolus=0.75, after="recorded")
+        true = true_effect(person, episode, asked)[DAY : 4 * DAY + 8 * HOUR]
+        best, low, high = (
+            effect(asked, f"glucose{edge}")[DAY:][: len(true)] for edge in ("", "_low", "_high")
         )
+        errors.append(error(best, true))
+        inside.append((low <= true) & (true <= high))
     assert np.median(errors) < most
     assert np.mean(inside) > 0.75
 
@@ -153,15 +154,15 @@ def test_long_acting_insulin_stands_in_for_a_pump(world, episode):
     pen = engine.open_world(replace(episode, basal_u_per_h=0 * pens, long_acting_u=pens))
     assert pen.patient.daily_insulin_u == pytest.approx(world.patient.daily_insulin_u)
     found, usual = (effect(engine.whatif(source, scale_bolus=0.75)) for source in (pen, world))
-    assert error(found, usual) < 0.01
+    assert error(pen.patient.fitted_mgdl, world.patient.fitted_mgdl) < 0.001
+    assert error(found, usual) < 0.05  # the estimator is told of the pens
 
 
 def test_another_meal_has_its_true_effect(simulated, world):
     person, episode = simulated
     step, doses = DAY + 15 * HOUR, episode.doses_u_per_min
-    asked = replay_changed(
-        world, replace(episode, carbs_g=episode.carbs_g + 30 * (np.arange(3 * DAY) == step))
-    )
+    meal = Edit(part="meal", start=step, stop=step + 1, value=episode.carbs_g[step] + 30)
+    asked = engine.ask(world, engine.Question(kind="whatif", edits=(meal,), after="recorded"))
     fed = replace(person, served_g=person.served_g + 30 * (np.arange(15 * DAY) == 5 * step))
     true = fed.glucose_mgdl(doses) - person.glucose_mgdl(doses)
     assert error(effect(asked), true[: len(effect(asked))]) < 0.3
@@ -174,15 +175,16 @@ def test_a_log_with_no_meals_does_not_make_insulin_look_weak(world, episode):
 
 
 @pytest.mark.parametrize("setting", [None, 150.0])
-def test_the_guarded_body_is_as_sensitive_as_the_setting_or_the_rule(episode, setting):
-    twin = fit_twin(replace(rows(episode, slice(DAY)), pump_sensitivity_mgdl_per_u=setting))
+def test_the_guarded_body_is_as_sensitive_as_the_setting_or_in_a_messy_log_the_rule(episode, setting):
+    day = rows(episode, slice(DAY), pump_sensitivity_mgdl_per_u=setting)
+    twin = fit_twin(day if setting else replace(day, carbs_g=np.zeros(DAY)))
     for start in range(0, DAY - 8 * HOUR, 31):
         bodies, doses = twin.bodies(start, start + 8 * HOUR), episode.doses_u_per_min[start:][: 8 * HOUR]
         doses = np.array([doses, doses + (np.arange(8 * HOUR) == 0) / 5])
         _, sensed = advance(
             bodies.states[[1, 1]], bodies.parameters[1:2], bodies.appearance[1:2], doses, 5, 0
         )
-        assert (sensed[0] - sensed[1]).max() == pytest.approx(setting or 1800 / twin.daily_insulin_u)
+        assert (sensed[0] - sensed[1]).max() >= (setting or 1800 / twin.daily_insulin_u) - 1e-3
 
 
 def test_the_guard_takes_the_pumps_sensitivity_at_the_windows_time(episode):

@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from otherwise.engine.arrays import Array, Indices
+from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.question import Window
+from otherwise.engine.worlds.glucose.actions import dose
 from otherwise.engine.worlds.glucose.imputed import Imputed
-from otherwise.engine.worlds.glucose.kernel import advance
+from otherwise.engine.worlds.glucose.kernel import ROUNDING_MGDL, advance
 from otherwise.engine.worlds.glucose.patient import Bodies, Patient
+from otherwise.engine.worlds.glucose.reactions.playing import Cast, cast_of, fresh_lanes, play
 from otherwise.engine.worlds.glucose.sensor import limits_mgdl, unaveraged
 from otherwise.engine.worlds.glucose.settings import Settings
 
-ROUNDING_MGDL = 1e-9  # vector lanes round differently, and unchanged doses must change exactly nothing
 NUDGE_U = 0.05
 
 
@@ -46,6 +47,24 @@ class Copies:
         return self
 
 
+class ReactingCopies(Copies):
+    """Each body has a pump and a person of its own, who add to the actions and take from them."""
+
+    def __init__(self, imputed: Imputed, bodies: Bodies, cast: Cast, count: int, steps: int) -> None:
+        super().__init__(imputed, bodies, cast.members, count, steps)
+        self._cast, self._lanes = cast, fresh_lanes(cast, count, steps)
+        self.reactions = self._lanes.done[:: len(self.members)]  # of body 0: n x steps x PARTS
+
+    def act(self, actions: Array, held: Mask) -> None:
+        """Nobody touches the insulin of the n x steps that are `held`."""
+        first, stop = self.step, self.step + actions.shape[1]
+        bodies = self._states, self._parameters, self.appearance, self._background
+        glucose = play(self._cast, self._lanes, bodies, np.ascontiguousarray(actions), held, first)
+        self.glucose[:, :, first + 1 : stop + 1] = glucose.reshape(len(actions), len(self.members), -1)
+        self.ends[:, first + 1 : stop + 1], self.step = glucose[:: len(self.members)], stop
+        self.doses[:, first:stop] = dose(actions + self.reactions[:, first:stop], self.imputed.step_min)
+
+
 class Factual:
     """Glucose under other actions is this, plus the difference that they make in the model.
 
@@ -61,6 +80,7 @@ class Factual:
         if settings.other_body:
             self.bodies = self.bodies_eating(None)
         self.everyone = np.arange(len(logged.states))
+        self._casts: dict[int, Cast] = {}
         self._sentinel_run = model = self._nudged(self.sentinels, len(self.doses), self._last)
         if settings.other_body:
             model = Copies(imputed, logged, self.everyone[:1], 1, len(self.doses)).dose(self.doses[None])
@@ -88,11 +108,23 @@ class Factual:
 
     def changed(self, copies: Copies) -> Array:
         """n x bodies x rows of glucose, for copies of the sentinels or of everyone."""
-        whole = len(copies.members) > len(self.sentinels)
-        modelled, rows = (self._whole_run if whole else self._sentinel_run).glucose[0], copies.step + 1
-        change = copies.glucose[..., :rows] - modelled[: len(copies.members), :rows]
+        rows = copies.step + 1
+        change = copies.glucose[..., :rows] - self._modelled(copies.members)[:, :rows]
         change[np.abs(change) < ROUNDING_MGDL] = 0
         return np.maximum(self.glucose[:rows] + change, 0)
+
+    def _modelled(self, members: Indices) -> Array:
+        whole = len(members) > len(self.sentinels)
+        return (self._whole_run if whole else self._sentinel_run).glucose[0, : len(members)]
+
+    def cast(self, members: Indices) -> Cast:
+        """The pumps and the owners of these bodies, for a patient who has `reactions`."""
+        if len(members) not in self._casts:
+            reactions = self.patient.reactions
+            assert reactions is not None
+            rows = reactions.during(self.start, self.sensor, self.imputed.actions[self.start : self.stop])
+            self._casts[len(members)] = cast_of(reactions, rows, members, self._modelled(members))
+        return self._casts[len(members)]
 
     def sensed(self, copies: Copies, first: int, stop: int) -> Array:
         """n x rows: what the sensor would have read, with the recording's own noise."""

@@ -19,6 +19,7 @@ PARAMETERS = (
 STATES = ("Gp", "Gt", "Ip", "X", "I1", "XL", "Il", "Isc1", "Isc2", "Gs")
 
 PMOL_PER_U = 6000.0
+ROUNDING_MGDL = 1e-9  # vector lanes round differently, and unchanged doses must change exactly nothing
 
 # Candidates are worked on in blocks. Rows of one scratch array at fixed offsets let LLVM vectorise the
 # loop over candidates, since it can prove that they do not overlap.

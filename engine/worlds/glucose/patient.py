@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from otherwise.engine.arrays import Array
+from otherwise.engine.worlds.glucose.reactions.learnt import Reactions
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +14,7 @@ class Bodies:
 
     A counterfactual is the recording plus the difference that the changed doses make in a body, so that
     unchanged doses give the recording itself. Body 0 is the best guess, and a virtual patient has no other.
-    A twin's body 1 is as sensitive as the pump's setting or the 1800 rule says, and is held to the low
+    A twin's body 1 is as sensitive as it could plausibly be, and is held to the low
     guard; the rest are the ensemble whose 5th and 95th percentiles are the band.
     """
 
@@ -26,6 +27,10 @@ class Bodies:
 class Patient(Protocol):
     label: str  # "adult#003", or "a fitted twin"
     daily_insulin_u: float  # an answer adds at most a fifth of it; infinite where the body is known exactly
+
+    @property
+    def reactions(self) -> Reactions | None:
+        """Of their pump and of themselves, where these were learnt."""
 
     def summary(self) -> Mapping[str, Any]:
         """What is known of the patient and the fit, as plain JSON values."""

@@ -16,17 +16,18 @@ from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.simulator import Controller
 from otherwise.engine.worlds.glucose import lows, practical
 from otherwise.engine.worlds.glucose.actions import BOLUS, dose
+from otherwise.engine.worlds.glucose.band import band
 from otherwise.engine.worlds.glucose.edits import edits_between, shares
 from otherwise.engine.worlds.glucose.factual import Factual
 from otherwise.engine.worlds.glucose.limits import Limits, Space
 from otherwise.engine.worlds.glucose.settings import PAPER_TARGET, Settings, deviation, paper_reward
 from otherwise.engine.worlds.glucose.simulator import GlucoseSimulator, Trace
 
-BAND_PERCENTILES = (5, 95)
 ADDED_SHARE_OF_DAY = 0.2
 LOW_AHEAD_MIN = 255  # a low that starts this soon after the window is what the question is about
 NO_MORE_BEFORE_MIN = 90  # before a low
 LATE_CAUTION = 0.9
+LATE_SLACK_MGDL = 3  # past the horizon, the band's edge mostly shows the luck of later reactions
 
 
 class GlucoseProblem(Problem):
@@ -46,6 +47,10 @@ class GlucoseProblem(Problem):
         self.limits = Limits(self.imputed, self.settings, self.start, self.steps)
         self.limited = self.limits.any
         self.practical = self.settings.practical or question.max_edits is not None
+        self.reacting: int | None = None  # the step from which pump and person dose as they see fit
+        if factual.patient.reactions and question.after != "recorded":
+            # An answer says what to give in its window; the user's own change leaves the rest to them.
+            self.reacting = 0 if question.kind == "whatif" and not self.limited else self.steps
 
     def _following(self, agent: Agent) -> Controller:
         """An agent sets a rate, in place of basal and bolus together."""
@@ -54,10 +59,9 @@ class GlucoseProblem(Problem):
     def simulator(self, exact: bool) -> GlucoseSimulator:
         factual = self.factual
         if exact:
-            return GlucoseSimulator(factual, factual.everyone, len(self.recorded))
-        return GlucoseSimulator(
-            factual, factual.sentinels, len(self.recorded) if self.farsighted else self.horizon
-        )
+            return GlucoseSimulator(factual, factual.everyone, len(self.recorded), self.reacting)
+        steps = len(self.recorded) if self.farsighted else self.horizon
+        return GlucoseSimulator(factual, factual.sentinels, steps, self.reacting)
 
     def limit(self, actions: Array, first: int, stop: int) -> None:
         self.limits.apply(actions, first, stop)
@@ -144,8 +148,10 @@ class GlucoseProblem(Problem):
             return trace.bodies - self._steering_floor
         if trace.bodies.shape[1] == len(self.factual.sentinels):
             return trace.bodies - self.floor
-        edge = np.percentile(trace.bodies[:, 2:], BAND_PERCENTILES[0], axis=1, keepdims=True)
-        return np.hstack([trace.bodies[:, :2], edge]) - self.floor
+        edge = band(trace.bodies, self.factual.glucose, self.step_min)[0][:, None]
+        late_floor = np.minimum(self.factual.glucose, lows.LOW_MGDL) - LATE_SLACK_MGDL
+        floor = np.where(np.arange(len(self.floor)) > self.horizon, late_floor, self.floor)
+        return np.hstack([trace.bodies[:, :2] - self.floor, edge - floor])
 
     @cached_property
     def _steering_floor(self) -> Array:
@@ -199,7 +205,10 @@ class GlucoseProblem(Problem):
             changes += [-parts * boluses, parts[1:] * (boluses.sum() * first - boluses)]
             changes += [np.array([[0.7], [0.85]]) * boluses.sum() * first - boluses]
             changes += [more[2:5] + boluses.sum() * first - boluses]
-        return space.plans(doses + np.vstack(changes))
+        moves = np.vstack(changes)
+        if step_u := self.imputed.pen_step_u:  # a window where only a fraction is safe has no answer
+            moves = np.round(moves * self.step_min / step_u) * step_u / self.step_min
+        return space.plans(doses + moves)
 
     def arms(self, trace: Trace, actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:
         """They end at the horizon, or an hour after a later low that a change brings."""
@@ -209,23 +218,26 @@ class GlucoseProblem(Problem):
         if unsafe.max(initial=0) > steps:
             steps = min(unsafe[-1] + 60 // self.step_min, len(self.recorded))
         unchanged = np.broadcast_to(factual.glucose, trace.bodies.shape[1:])
-        tail = self._tail(steps, self.recorded, unchanged, factual.sensor)
+        reactions = None if trace.reactions is None else 0 * trace.reactions[:1]
+        tail = self._tail(steps, self.recorded, Trace(unchanged[None], factual.sensor[None], reactions), 0)
         before = self.imputed.arm(self.start, banded="glucose_low" in tail)
+        before = {**before, "reactions": 0 * before["parts"]}
         original = {name: np.concatenate([before[name][: self.start], tail[name]]) for name in tail}
-        return original, [self._tail(steps, actions[i], trace.bodies[i], trace.sensor[i]) for i in chosen]
+        return original, [self._tail(steps, actions[i], trace, i) for i in chosen]
 
-    def _tail(self, steps: int, actions: Array, bodies: Array, sensor: Array) -> Arm:
+    def _tail(self, steps: int, actions: Array, trace: Trace, index: int) -> Arm:
+        """Its `parts` are what was decided. Its `actions`, which were delivered, include the `reactions`."""
+        bodies, sensor, parts = trace.bodies[index], trace.sensor[index], actions[:steps]
         series = {"glucose": bodies[0, : steps + 1], "sensor": sensor[: steps + 1]}
         if len(bodies) > 2:
-            low, high = np.percentile(bodies[2:, : steps + 1], BAND_PERCENTILES, axis=0)
-            series |= {
-                "glucose_low": np.minimum(low, series["glucose"]),
-                "glucose_high": np.maximum(high, series["glucose"]),
-            }
+            low, high = band(bodies, self.factual.glucose, self.step_min)
+            series |= {"glucose_low": low[: steps + 1], "glucose_high": high[: steps + 1]}
         rows = self.start + np.arange(steps + 1)
         gaps = np.isnan(self.imputed.glucose[rows]) & (rows < self.imputed.episode.steps)
         shown = {name: np.where(gaps, np.nan, row) for name, row in series.items()}
-        return {"actions": dose(actions[:steps], self.step_min), **shown, "parts": actions[:steps]}
+        added = {} if trace.reactions is None else {"reactions": trace.reactions[index, :steps]}
+        delivered = dose(parts + added.get("reactions", 0), self.step_min)
+        return {"actions": delivered, **shown, "parts": parts, **added}
 
     def details(self, trace: Trace, actions: Array, governed: Indices, index: int) -> dict[str, Any]:
         patient, own = self.factual.patient, Trace(trace.bodies[[index]], trace.sensor[[index]])
@@ -246,7 +258,7 @@ class GlucoseProblem(Problem):
 
     def _gains(self, actions: Array) -> Array:
         """Of actions as they stand, with no rule."""
-        simulator = GlucoseSimulator(self.factual, self.factual.everyone[:1], self.horizon)
+        simulator = GlucoseSimulator(self.factual, self.factual.everyone[:1], self.horizon, self.reacting)
         simulator.reset(len(actions))
         simulator.step(actions)
         return self._worth(simulator.trace())

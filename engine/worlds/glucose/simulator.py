@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from otherwise.engine.arrays import Array, Indices, Mask
+from otherwise.engine.explanation import FREE
 from otherwise.engine.worlds.glucose.actions import MEAL, dose
-from otherwise.engine.worlds.glucose.factual import Copies, Factual
+from otherwise.engine.worlds.glucose.factual import Copies, Factual, ReactingCopies
 from otherwise.engine.worlds.glucose.sensor import sensor_noise
 
 MISCOUNT = 0.2  # under other noise: the standard deviation of a meal's logarithm
@@ -18,6 +19,7 @@ class Trace:
 
     bodies: Array  # n x bodies x rows of glucose
     sensor: Array  # n x rows
+    reactions: Array | None = None  # n x steps x PARTS: what body 0's pump and owner add to the actions
 
     @property
     def glucose(self) -> Array:
@@ -27,13 +29,20 @@ class Trace:
 class GlucoseSimulator:
     """Other noise is other sensor noise, and meals that were miscounted."""
 
-    def __init__(self, factual: Factual, members: Indices, steps: int) -> None:
-        self.factual, self.members, self.steps = factual, members, steps
+    def __init__(self, factual: Factual, members: Indices, steps: int, reacting: int | None = None) -> None:
+        """From step `reacting` on, pump and person dose as they see fit. With None, nobody ever reacts."""
+        self.factual, self.members, self.steps, self.reacting = factual, members, steps, reacting
         self._imputed, self._step_min = factual.imputed, factual.imputed.step_min
         self._logged_g = self._imputed.carbs_g[factual.start : factual.stop]
 
     def reset(self, copies: int, seed: int | None = None) -> Array:
-        self._copies = Copies(self._imputed, self.factual.bodies, self.members, copies, self.steps)
+        imputed, bodies, steps = self._imputed, self.factual.bodies, self.steps
+        self._copies = (
+            Copies(imputed, bodies, self.members, copies, steps)
+            if self.reacting is None
+            else ReactingCopies(imputed, bodies, self.factual.cast(self.members), copies, steps)
+        )
+        self.governed = np.full((copies, steps), FREE)
         self._seed, self._carbs_g, self._miscounts = seed, self._logged_g[None], np.ones(1)
         self._noise: Array | None = None
         if seed is not None:
@@ -48,15 +57,24 @@ class GlucoseSimulator:
         first, stop = self._copies.step, self._copies.step + actions.shape[1]
         if (actions[..., MEAL] != self._carbs_g[:, first:stop]).any():
             self._serve(first, actions[..., MEAL])
-        self._copies.dose(dose(actions, self._step_min))
+        if isinstance(self._copies, ReactingCopies):
+            held = (self.governed[:, first:stop] != FREE) | (np.arange(first, stop) < self.reacting)
+            self._copies.act(actions, held)
+        else:
+            self._copies.dose(dose(actions, self._step_min))
         return self._observed(self._copies, stop, stop + 1)[:, 0], np.full(len(actions), stop == self.steps)
 
     def trace(self) -> Trace:
-        return Trace(self.factual.changed(self._copies), self._sensed(self._copies, 0, self.steps + 1))
+        copies = self._copies
+        reactions = copies.reactions if isinstance(copies, ReactingCopies) else None
+        return Trace(self.factual.changed(copies), self._sensed(copies, 0, self.steps + 1), reactions)
 
     def foresee(self, actions: Array) -> Array:
-        ahead = GlucoseSimulator(self.factual, self.members[:1], self.steps)  # the sensor reads body 0
+        ahead = GlucoseSimulator(
+            self.factual, self.members[:1], self.steps, self.reacting
+        )  # the sensor's body
         ahead.reset(len(actions), self._seed)
+        ahead.governed = self.governed
         ahead.step(actions)
         return ahead._observed(ahead._copies, 0, actions.shape[1])
 

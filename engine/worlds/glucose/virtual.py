@@ -17,6 +17,7 @@ MEAL_SHOWS_MIN = 90
 
 class VirtualPatient:
     daily_insulin_u = np.inf
+    reactions = None
 
     def __init__(self, physiology: Physiology, imputed: Imputed, meal_minute: NDArray[np.int64]) -> None:
         """`meal_minute` says in which minute of each step its meal began."""

@@ -12,7 +12,7 @@ from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.explanation import FREE, LIMITED, Arm, Explanation
 from otherwise.engine.question import Question
 from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS, MEAL, dose
-from otherwise.engine.worlds.glucose.clinic import notes
+from otherwise.engine.worlds.glucose.clinic import notes, reacted
 from otherwise.engine.worlds.glucose.clinic.sides import glucose_episode, time_at
 from otherwise.engine.worlds.glucose.edits import Hold, edits_between
 from otherwise.engine.worlds.glucose.settings import Settings
@@ -51,7 +51,13 @@ def in_force(question: Question, unit: Unit = MGDL) -> Iterator[tuple[str, Quest
 def summary(explanation: Explanation, unit: Unit = MGDL) -> str:
     """The answer, and all that would make it untrue if it were left out."""
     danger = "This could cause a new or deeper low." * (not explanation.answer.safe)
-    return " ".join(filter(None, [_sentence(explanation, unit), danger, *_conflicts(explanation, unit)]))
+    said = [
+        _sentence(explanation, unit),
+        reacted.sentence(explanation),
+        danger,
+        *_conflicts(explanation, unit),
+    ]
+    return " ".join(filter(None, said))
 
 
 def lines(explanation: Explanation, unit: Unit = MGDL) -> list[wording.Line]:
@@ -80,9 +86,11 @@ def printed(explanation: Explanation) -> dict[str, Any]:
 
     def arm(series: Arm) -> Arm:
         carbs = {"carbs": series["parts"][:, MEAL]} if meals else {}
-        return {name: values for name, values in series.items() if name != "parts"} | carbs
+        return {name: values for name, values in series.items() if name not in ("parts", "reactions")} | carbs
 
-    listed = {"edits": edits(explanation)} if "shares" in explanation.answer.details else {}
+    listed: dict[str, Any] = {"edits": edits(explanation)} if "shares" in explanation.answer.details else {}
+    if (each := reacted.amounts(explanation)) is not None:
+        listed["reactions"] = dict(zip(("basal_u", "bolus_u", "carbs_g"), each.T.tolist(), strict=True))
     return {
         "original": arm(before),
         "counterfactual": arm(after),

@@ -14,7 +14,7 @@ from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.glucose.visit import GlucoseVisit
 from otherwise.pages.widgets.loader import show_receipt
 
-AGREEING = (0.5, 1.5)  # the fitted sensitivity over the reference
+AGREEING = (0.25, 1.5)  # the fitted sensitivity over the reference
 
 
 def data_panel(visit: GlucoseVisit) -> None:
@@ -44,6 +44,13 @@ def _twin(visit: GlucoseVisit, twin: Twin, step: int, unit: Unit) -> None:
         st.metric(
             "Insulin a day", f"{twin.daily_insulin_u:.0f} U", help="An answer adds at most a fifth of it."
         )
+        if pump := twin.reactions and twin.reactions.pump:
+            st.metric(
+                "Closed loop predicted",
+                f"{max(pump.explained, 0):.0%}",
+                help="The share of the variance of its hourly insulin, on days that were held out. "
+                f"The time of day alone predicts {max(pump.explained_by_clock, 0):.0%}.",
+            )
     if not AGREEING[0] <= twin.sensitivity_mgdl_per_u / twin.reference_mgdl_per_u <= AGREEING[1]:
         say(
             f"The twin and {twin.reference_source} disagree on insulin's strength: doubt a change's size.",
@@ -71,5 +78,5 @@ def _twin(visit: GlucoseVisit, twin: Twin, step: int, unit: Unit) -> None:
     draw(readings_figure(episode, day_span(episode, step), unit, twin.fitted_mgdl), "fit")
     st.caption(
         "The twin follows the readings by finding miscounted and unlogged meals, so a small error "
-        f"does not prove its sensitivity. Added insulin must be safe by {twin.reference_source} too."
+        "does not prove its sensitivity. The band around a what-if shows the doubt about that."
     )

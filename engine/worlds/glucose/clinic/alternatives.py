@@ -8,6 +8,7 @@ from otherwise.engine.asking import ask
 from otherwise.engine.counterfactual.policy import Policy
 from otherwise.engine.explanation import FREE, Explanation
 from otherwise.engine.question import Question
+from otherwise.engine.worlds.glucose.clinic.sides import decided
 from otherwise.engine.worlds.glucose.imputed import PUMP_STEP_U
 from otherwise.engine.worlds.glucose.settings import LIMITS
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
@@ -38,10 +39,8 @@ def kinds(world: GlucoseWorld, question: Question, policy: Policy | None = None)
 
 def _name(only: str, explanation: Explanation) -> str | None:
     """None where only the rules and limits acted."""
-    answer, start = explanation.answer, explanation.window[0]
-    change = (answer.tail["actions"] - explanation.original["actions"][start:]) * np.equal(
-        answer.governed, FREE
-    )
+    answer = explanation.answer
+    change = decided(explanation, answer) * np.equal(answer.governed, FREE)
     more, less = np.flatnonzero(change > 1e-9), np.flatnonzero(change < -1e-9)
     if not len(more) + len(less):
         return None

@@ -5,6 +5,7 @@ import numpy as np
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS
+from otherwise.engine.worlds.glucose.clinic import reacted
 from otherwise.engine.worlds.glucose.clinic.sides import glucose_episode, sides, time_at
 from otherwise.engine.worlds.glucose.episode import SENSOR_FLOOR_MGDL
 from otherwise.engine.worlds.glucose.lows import LOW_MGDL, guard_floor
@@ -18,7 +19,7 @@ UNKNOWN_MIN = 30
 
 
 def caveats(explanation: Explanation) -> list[str]:
-    """What weakens this answer, and so stands right under it."""
+    """What stands right under an answer: the reactions to it, and what weakens it."""
     if not explanation.examined:
         return []
     episode = glucose_episode(explanation)
@@ -28,8 +29,10 @@ def caveats(explanation: Explanation) -> list[str]:
         f"For {duration(unknown_min)} of these hours the insulin is not known; the usual basal is assumed."
     )
     assumed = bool(episode.long_acting_assumed[explanation.window[0] : stop].any())
-    said = [unknown] * bool(unknown_min >= UNKNOWN_MIN) + [NO_LONG_ACTING] * assumed
-    return said + [CLOSED_LOOP] * episode.closed_loop
+    learnt = bool(explanation.answer.details.get("patient", {}).get("pump"))
+    replayed = (episode.closed_loop or learnt) and not (learnt and "reactions" in explanation.original)
+    said = [reacted.sentence(explanation), unknown * bool(unknown_min >= UNKNOWN_MIN)]
+    return list(filter(None, [*said, NO_LONG_ACTING * assumed, CLOSED_LOOP * replayed]))
 
 
 def unmet_limits(explanation: Explanation) -> list[str]:
@@ -65,6 +68,8 @@ def assumptions(explanation: Explanation, unit: Unit = MGDL) -> list[str]:
         notes.append(
             "The line comes from a twin fitted to this log; the band holds 90% of the likely courses."
         )
+    if "reactions" in explanation.original:
+        notes.append("Pump and person react as they do elsewhere in the log, by the amounts to be expected.")
     if len(explanation.original["actions"]) > episode.steps:
         notes.append("Past the end of the recording, the usual basal runs and nothing is eaten.")
     return notes + list(filter(None, [_fit(explanation, unit)]))
@@ -95,8 +100,9 @@ def _fit(explanation: Explanation, unit: Unit) -> str | None:
         return None
     here = explanation.answer.details.get("drop_mgdl_per_u")
     now = f"about {unit.text(here)} at this time, and by " if here else ""
+    heeded = ", and added insulin must be safe by that too" * (twin.get("heeds_reference", 1) == 1)
     return (
         f"The twin misses the readings by {unit.text(twin['rmse_mgdl'])}. One unit lowers its glucose by "
         f"{now}{unit.text(twin['sensitivity_mgdl_per_u'])} at most times; {twin['reference_source']} says "
-        f"{unit.text(twin['reference_mgdl_per_u'])}, and added insulin must be safe by that too."
+        f"{unit.text(twin['reference_mgdl_per_u'])}{heeded}."
     )

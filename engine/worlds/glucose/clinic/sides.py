@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from otherwise.engine.arrays import Array, Indices, Mask
-from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.explanation import Answer, Arm, Explanation
+from otherwise.engine.worlds.glucose.actions import dose
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, Times
 from otherwise.engine.worlds.glucose.settings import Settings
 
@@ -29,6 +30,7 @@ class Side:
     carbs_g: Array
     long_acting_u: Array
     governed: Mask
+    reactions: Array  # rows x (U/h, U, g): what pump and person add to those
 
     @property
     def rows(self) -> Indices:
@@ -36,7 +38,8 @@ class Side:
 
     def insulin_u(self, start: int) -> float:
         """Rapid insulin from a step of the episode on."""
-        return float((self.basal_u_per_h * self.step_min / 60 + self.bolus_u)[start - self.first : -1].sum())
+        basal, bolus = np.array([self.basal_u_per_h, self.bolus_u]) + self.reactions.T[:2]
+        return float((basal * self.step_min / 60 + bolus)[start - self.first : -1].sum())
 
 
 def glucose_episode(explanation: Explanation) -> GlucoseEpisode:
@@ -50,13 +53,16 @@ def time_at(episode: GlucoseEpisode, rows: Indices | int) -> Any:
     return episode.times[last] + (rows - last) * np.timedelta64(episode.step_min, "m")
 
 
+def decided(explanation: Explanation, answer: Answer) -> Array:
+    """An answer's own change of the doses, in U/min from the window's start on, without the reactions."""
+    recorded = explanation.original["parts"][explanation.window[0] :]
+    return dose(answer.tail["parts"] - recorded, glucose_episode(explanation).step_min)
+
+
 def insulin_changed_u(explanation: Explanation) -> list[float]:
     """For each point of the frontier, the units added plus the units taken away."""
-    recorded = explanation.original["actions"][explanation.window[0] :]
     step_min = glucose_episode(explanation).step_min
-    return [
-        float(np.abs(point.tail["actions"] - recorded).sum() * step_min) for point in explanation.frontier
-    ]
+    return [float(np.abs(decided(explanation, point)).sum() * step_min) for point in explanation.frontier]
 
 
 def first_shown(explanation: Explanation) -> int:
@@ -93,6 +99,7 @@ def sides(explanation: Explanation, first: int | None = None, last: int | None =
             parts[2],
             np.where(logged, pens[recorded], 0),
             governed,
+            arm.get("reactions", 0 * arm["parts"])[steps] * (rows == steps)[:, None],
         )
 
     other_body = Settings(**explanation.question.settings).other_body

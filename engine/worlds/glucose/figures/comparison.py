@@ -31,7 +31,7 @@ from otherwise.engine.worlds.glucose.figures.axes import (
     glucose_tips,
     unit_label,
 )
-from otherwise.engine.worlds.glucose.figures.doses import basal_line, dose_axes, dose_marks
+from otherwise.engine.worlds.glucose.figures.doses import basal_line, dose_axes, dose_marks, reaction_marks
 from otherwise.engine.worlds.glucose.settings import Settings
 
 GAP = 0.025  # between panels
@@ -129,6 +129,7 @@ def _panel(layers: Sequence[Layer], unit: Unit, overlay: bool, labels: float) ->
     for layer in layers:
         yield basal_line(layer.side, layer.colour, layer.dash, on_top=layer is layers[-1])
     yield from dose_marks(layers[-1].side, layers[0].side, layers[-1].colour, labels)
+    yield from reaction_marks(layers[-1].side, labels)
 
 
 def _once_in_legend(traces: Sequence[Spec]) -> list[Spec]:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.figures.parts import BARE, Spec, line, marks, ticks, tint, tipped, words
+from otherwise.engine.figures.parts import BARE, Spec, band, line, marks, shown, ticks, tint, tipped, words
 from otherwise.engine.figures.style import ORIGINAL
+from otherwise.engine.worlds.glucose.clinic.reacted import LEAST_G, LEAST_U
 from otherwise.engine.worlds.glucose.clinic.sides import Side
 from otherwise.engine.worlds.glucose.figures.axes import clocks
 from otherwise.engine.worlds.glucose.spelling import units
 
-MEAL = "#b9770e"
+MEAL, REACTION = "#b9770e", "#12a07a"
+REACTING, REACTION_LIFT = "Pump and person react", -0.45
 MEAL_ROW, BOLUS_ROW, MICRO_ROW = 1.0, 0.0, -0.5
 MICRO_U, MICRO_FROM = 0.75, 6  # a closed loop's many small boluses get a thin row of their own
 BASAL_HEADROOM = 1.15
@@ -71,8 +73,51 @@ def dose_marks(side: Side, recorded: Side, colour: str, labels: float) -> Iterat
         }
 
 
+def reaction_marks(side: Side, labels: float) -> Iterator[Spec]:
+    """The basal that the pump adds or holds back, and each spell of corrections and of snacks."""
+    more_basal, more_u, more_g = side.reactions.T
+    if np.abs(more_basal).sum() * side.step_min / 60 >= LEAST_U:
+        was, now = (np.nan_to_num(side.basal_u_per_h + more).repeat(2)[:-1] for more in (0, more_basal))
+        area = band(side.rows.repeat(2)[1:], was, now, tint(REACTION, 0.6))
+        yield shown(area, REACTING) | {"yaxis": "y3"}
+    room = len(side.times) / labels
+    for amounts, least, height, spell in (
+        (more_u, LEAST_U, BOLUS_ROW, "{:+.1f} U"),
+        (more_g, LEAST_G, MEAL_ROW, "{:+.0f} g"),
+    ):
+        spells = list(_spells(amounts, least, 1.3 * room))
+        at, texts = [at for at, _ in spells], [spell.format(total).replace("-", "−") for _, total in spells]
+        heights, symbols = (
+            np.full(len(at), height + REACTION_LIFT),
+            ["cross" if t > 0 else "x" for _, t in spells],
+        )
+        tips = [
+            f"{clock}<br>{REACTING}: {text}"
+            for clock, text in zip(clocks(side.times[at]), texts, strict=True)
+        ]
+        if spells:
+            yield shown(tipped(marks(side.rows[at], heights, REACTION, 7, symbols), tips), REACTING) | {
+                "yaxis": "y2"
+            }
+            places = ["middle left" if row > len(side.times) - room else "middle right" for row in at]
+            yield words(side.rows[at], heights, texts, places) | {
+                "yaxis": "y2",
+                "textfont": {"color": REACTION},
+            }
+
+
+def _spells(amounts: Array, least: float, rows: float) -> Iterator[tuple[int, float]]:
+    """The largest amounts, each with all that lies within so many rows of it."""
+    left, steps = amounts.copy(), np.arange(len(amounts))
+    while np.abs(left).max() > least / 20:
+        near = np.abs(steps - (at := int(np.abs(left).argmax()))) <= rows
+        if abs(total := left[near].sum()) >= least:
+            yield at, float(total)
+        left[near] = 0
+
+
 def _highest_basal(side: Side) -> float:
-    return np.nanmax(np.append(side.basal_u_per_h, 0))
+    return np.nanmax(np.append(side.basal_u_per_h + side.reactions[:, 0].clip(min=0), 0))
 
 
 def _marks(

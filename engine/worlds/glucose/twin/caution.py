@@ -9,11 +9,11 @@ import numpy as np
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.twin.dynamics import course
+from otherwise.engine.worlds.glucose.twin.estimator import ACTION_MIN
 from otherwise.engine.worlds.glucose.twin.log import Log
 from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.traits import BODY, TRAITS, at_rest
 
-ACTION_MIN = 480
 _TIDY_FLUX, _MESSY_FLUX = 0.4, 1.0  # spreads of unexplained glucose, mg/kg/min
 _TIDY_UNFED, _MESSY_UNFED = 0.4, 0.7  # shares of bolus insulin with no logged meal
 # The peak drop at rest over the rule's figure: the least for a tidy log and for a messy one, and the most.

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.imputed import GUARD_MIN
 from otherwise.engine.worlds.glucose.patient import Bodies
-from otherwise.engine.worlds.glucose.twin.caution import ACTION_MIN
+from otherwise.engine.worlds.glucose.reactions.learnt import Reactions, learn_reactions
 from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME
 from otherwise.engine.worlds.glucose.twin.ensemble import (
     Ensemble,
@@ -18,16 +20,19 @@ from otherwise.engine.worlds.glucose.twin.ensemble import (
     half_minutes,
     peak_drops_mgdl_per_u,
 )
+from otherwise.engine.worlds.glucose.twin.estimator import estimate
 from otherwise.engine.worlds.glucose.twin.history import fit_history
 from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, TAIL_MIN, Log, read_log
-from otherwise.engine.worlds.glucose.twin.meals import absorb
+from otherwise.engine.worlds.glucose.twin.meals import ABSORBED_MG_PER_G, absorb
 from otherwise.engine.worlds.glucose.twin.obstacles import obstacle
-from otherwise.engine.worlds.glucose.twin.prior import prior
+from otherwise.engine.worlds.glucose.twin.prior import Belief, prior
 from otherwise.engine.worlds.glucose.twin.segment import FittedCourse
+from otherwise.engine.worlds.glucose.twin.snacks import draw_snacks
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import guts
 
 _MOMENTS = 48
+_MESSY = (0.3, 0.9)  # the doubts between which the low guard comes to heed the 1800 rule
 
 
 @dataclass(eq=False)
@@ -39,6 +44,7 @@ class Twin:
     solution: Solution
     course: FittedCourse
     ensemble: Ensemble
+    reactions: Reactions | None  # None for a simulator's table, in which nobody reacts
     label: str = "a fitted twin"
 
     @cached_property
@@ -56,11 +62,6 @@ class Twin:
         amounts = self.course.unexplained_g[self.log.first : self.log.last]
         return amounts.reshape(self.episode.steps, -1).sum(axis=1)
 
-    @cached_property
-    def _drift(self) -> Array:
-        """In a messy log, hours of weak insulin are as likely hours of unlogged eating."""
-        return self.course.drift * (1 - self.solution.doubt)
-
     @property
     def daily_insulin_u(self) -> float:
         return self.log.daily_insulin_u
@@ -70,8 +71,7 @@ class Twin:
         """The fitted peak drop from one more unit: the median over moments of the recording."""
         usable = np.flatnonzero(np.isfinite(self.log.readings_mgdl) & self.log.insulin_known)
         starts = usable[np.linspace(0, len(usable) - 1, _MOMENTS).astype(int)]
-        drops = peak_drops_mgdl_per_u(self.log, self.ensemble, starts)
-        return float(np.median(drops * np.exp(self._drift[starts])))
+        return float(np.median(peak_drops_mgdl_per_u(self.log, self.ensemble, starts)))
 
     @property
     def reference_mgdl_per_u(self) -> float:
@@ -82,10 +82,21 @@ class Twin:
     def reference_source(self) -> str:
         return "the pump's setting" if self.episode.pump_sensitivity_mgdl_per_u else "the 1800 rule"
 
-    def summary(self) -> dict[str, float | str]:
+    @property
+    def heeds_reference(self) -> float:
+        """How far the low guard assumes that drop: wholly a pump's setting, the rule as the log is messy."""
+        return (
+            1.0
+            if self.episode.pump_sensitivity_mgdl_per_u
+            else float(np.interp(self.solution.doubt, _MESSY, (0, 1)))
+        )
+
+    def summary(self) -> dict[str, Any]:
         """The fit's figures, for JSON."""
         names = ("rmse_mgdl", "sensitivity_mgdl_per_u", "reference_mgdl_per_u", "reference_source")
-        return {name: getattr(self, name) for name in (*names, "daily_insulin_u")}
+        figures = {name: getattr(self, name) for name in (*names, "heeds_reference", "daily_insulin_u")}
+        pump = self.reactions and self.reactions.pump
+        return figures | {"pump": pump and {"explained": pump.explained, "by_clock": pump.explained_by_clock}}
 
     def obstacle(self, start: int, stop: int) -> str | None:
         return obstacle(self.episode, self.fitted_mgdl, self._unexplained_g, start, stop)
@@ -93,19 +104,22 @@ class Twin:
     def bodies(self, start: int, stop: int, carbs_g: Array | None = None, absorption: float = 1.0) -> Bodies:
         log, ensemble = self.log, self.ensemble
         ticks = np.minimum(np.arange(log.tick(start), log.tick(stop)), len(log.insulin_u_per_min) - 1)
-        dosing = ticks[: max(len(ticks) - log.ticks(ACTION_MIN), 1)]
-        strengths = ensemble.strengths * np.exp(self._drift[dosing].mean())
-        cautious = max(
-            self._setting_mgdl_per_u(start, start + len(dosing) // log.step_ticks), log.rule_mgdl_per_u
-        )
-        drop = peak_drops_mgdl_per_u(log, ensemble, np.minimum(ticks[:1], log.last))[0]
-        strengths[1] = max(strengths[0], cautious / max(drop, cautious / 50))
+        strengths, dosed = ensemble.strengths.copy(), max(stop - GUARD_MIN // self.episode.step_min, start)
+        if heeded := self.heeds_reference:
+            cautious = max(self._setting_mgdl_per_u(start, dosed), log.rule_mgdl_per_u)
+            drop = peak_drops_mgdl_per_u(log, ensemble, np.minimum(ticks[:1], log.last))[0]
+            strengths[1] *= (
+                max(strengths[0] / strengths[1] * cautious / max(drop, cautious / 50), 1) ** heeded
+            )
         # The volume only turns a mass of glucose into mg/dL, so dividing it scales every effect exactly.
         parameters = ensemble.parameters.copy()
         parameters[:, VOLUME] /= strengths
         appearance = ensemble.appearance[:, ticks]
         if carbs_g is not None or absorption != 1.0:
-            appearance = appearance + self._other_meals(start, stop, carbs_g, absorption) / strengths[:, None]
+            mg_per_kg_g = ensemble.rises_mgdl_per_g * parameters[:, VOLUME]
+            appearance = appearance + mg_per_kg_g[:, None] * self._other_meals(
+                start, stop, carbs_g, absorption
+            )
         return Bodies(
             parameters=parameters,
             states=ensemble.states[ticks[0]].astype(float),
@@ -120,7 +134,7 @@ class Twin:
         return usual if schedule is None else float(np.nan_to_num(schedule[rows], nan=usual).max())
 
     def _other_meals(self, start: int, stop: int, carbs_g: Array | None, absorption: float) -> Array:
-        """How much more glucose appears in each tick than with the recorded meals."""
+        """How many more grams a minute are absorbed in each tick than with the recorded meals."""
         log, step_min = self.log, self.episode.step_min
         first = max(start - TAIL_MIN // step_min, 0)
         recorded = np.nan_to_num(self.episode.carbs_g[first:stop])
@@ -134,7 +148,7 @@ class Twin:
             absorb(np.column_stack([minutes, grams, speed]), gut, len(minutes) * log.step_ticks, log.tick_min)
             for grams, speed in ((recorded, np.ones_like(speeds)), (changed, speeds))
         )
-        return (after - before)[(start - first) * log.step_ticks :]
+        return (after - before)[(start - first) * log.step_ticks :] * gut[-1] / ABSORBED_MG_PER_G
 
 
 @threadpool_limits.wrap(limits=1)  # the matrices are too small to gain from threads
@@ -143,4 +157,15 @@ def fit_twin(episode: GlucoseEpisode, progress: Callable[[float], None] | None =
     log = read_log(episode)
     belief = prior(log.daily_insulin_u, log.basal_u_per_min * DAY_MIN, episode.weight_kg)
     solution, course = fit_history(log, belief, progress or (lambda _: None))
-    return Twin(episode, log, solution, course, draw_ensemble(log, solution, course))
+    return assembled(episode, log, belief, solution, course)
+
+
+def assembled(
+    episode: GlucoseEpisode, log: Log, belief: Belief, solution: Solution, course: FittedCourse
+) -> Twin:
+    isf = episode.pump_sensitivity_mgdl_per_u or log.rule_mgdl_per_u
+    told = estimate(log).guided(isf / log.rule_mgdl_per_u, solution.doubt)
+    ensemble = draw_ensemble(log, belief, solution, course, told)
+    snacks = draw_snacks(told, ensemble.rises_mgdl_per_g, episode.step_min)
+    reactions = None if log.complete else learn_reactions(episode, isf, snacks)
+    return Twin(episode, log, solution, course, ensemble, reactions)

@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.errors import Unanswerable
-from otherwise.engine.worlds.glucose.episode import SENSOR_CEILING_MGDL, SENSOR_FLOOR_MGDL, GlucoseEpisode
+from otherwise.engine.worlds.glucose.episode import (
+    SENSOR_CEILING_MGDL,
+    SENSOR_FLOOR_MGDL,
+    GlucoseEpisode,
+    hour_of_day,
+)
 
 DAY_MIN = 1440
 LEAD_IN_MIN = 360  # before the first row, so that the fit can find what was already on board
@@ -25,6 +30,7 @@ class Log:
     step_ticks: int
     first: int  # the tick of the episode's row 0
     last: int  # the first tick after its rows
+    hours: Array  # of the day
     readings_mgdl: Array  # at the tick's start; NaN where there is none, or it is off the sensor's scale
     sensing: NDArray[np.bool_]  # whether there is a reading, on the scale or off it
     insulin_u_per_min: Array  # long-acting included, and the usual basal where unknown
@@ -106,6 +112,7 @@ def read_log(episode: GlucoseEpisode) -> Log:
         step_ticks=step_ticks,
         first=first,
         last=last,
+        hours=held(hour_of_day(episode.times), 0.0),
         readings_mgdl=placed(_on_scale(glucose), np.nan, 0),
         sensing=np.isfinite(placed(glucose, np.nan, 0)),
         insulin_u_per_min=np.where(known, doses, np.median(pump)) + release,

@@ -1,0 +1,1 @@
+"""How the pump and the person respond to glucose, as learnt from their log."""

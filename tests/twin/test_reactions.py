@@ -1,0 +1,131 @@
+"""Pump and person react in the twin as they do in the virtual clinic, which shares no code with it."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from clinic.cohorts import Visitor
+from clinic.diary import DAY, HOUR
+from clinic.people import LEAD
+from clinic.physiology import Model
+from clinic.pumps import Device
+
+from otherwise import engine
+from otherwise.engine.saved import reopen
+from otherwise.engine.worlds.glucose import words
+from otherwise.engine.worlds.glucose.clinic.notes import CLOSED_LOOP, caveats
+from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
+from otherwise.engine.worlds.glucose.figures.doses import REACTING
+from otherwise.engine.worlds.glucose.reactions import corrections
+from otherwise.engine.worlds.glucose.reactions.pump import learn_pump
+from otherwise.engine.worlds.glucose.reactions.signals import Signals
+
+
+@cache
+def life(device, days=6):
+    return Visitor(True, Model.PADOVA, device, 0).person().live(days, 0)
+
+
+@pytest.fixture(scope="module")
+def loop():
+    return engine.open_world(life(Device.PROJECTING).episode())
+
+
+@pytest.fixture(scope="module")
+def meals(loop):
+    episode = loop.episode
+    large = np.flatnonzero(episode.bolus_u[:-DAY] > 0.4 * episode.bolus_u.max()).tolist()
+    return [step for step in large if not loop.patient.obstacle(step, step + 1)]
+
+
+@pytest.fixture(scope="module")
+def larger(loop, meals):
+    return engine.whatif(loop, (meals[2], meals[2] + 1), scale_bolus=1.5)
+
+
+@pytest.mark.parametrize(
+    "device", [Device.PENS, Device.PUMP, Device.PROJECTING, Device.PID, Device.MICROBOLUS]
+)
+def test_a_closed_loop_is_told_from_its_doses_alone(device):
+    pump = learn_pump(Signals(life(device).episode()))
+    assert (pump is not None) == (device >= Device.PROJECTING)
+    assert pump is None or pump.explained > max(pump.explained_by_clock, 0.5)
+
+
+def test_a_basal_that_varies_for_no_reason_is_no_closed_loop():
+    episode = life(Device.PROJECTING).episode()
+    shuffled = np.random.default_rng(0).permutation(episode.basal_u_per_h.reshape(-1, HOUR)).ravel()
+    assert learn_pump(Signals(replace(episode, basal_u_per_h=shuffled))) is None
+
+
+def test_the_glucose_at_which_someone_corrects_is_learnt():
+    person = life(Device.PUMP).person
+    eager = person.responses._replace(correct_mgdl=165.0, correct_chance=1.0, asleep_correcting=1.0)
+    signals = Signals(replace(person, responses=eager, step_min=5).live(14, 0).episode())
+    alone = (signals.bolus_u > 0) & (signals.covered_g == 0)
+    rules, _ = corrections.learn_rule(signals, alone, corrections.PERSON, 40, 3, np.random.default_rng(0))
+    assert rules["over_mgdl"][0] == pytest.approx(165, abs=10)
+
+
+def test_reactions_bring_a_closed_loops_what_ifs_near_the_truth(loop, meals):
+    lived, errors = life(Device.PROJECTING), {None: [], "recorded": []}
+    for step in meals:
+        plan, start = lived.plan.copy(), LEAD + step
+        plan["bolus_scale"][start] = 1.3
+        true = (
+            lived.otherwise(plan, start, start + 8 * HOUR)["glucose"] - lived.record["glucose"][start:][:96]
+        )
+        for after, found in errors.items():
+            asked = engine.whatif(loop, (step, step + 1), scale_bolus=1.3, after=after)
+            shown = (asked.counterfactual["glucose"] - asked.original["glucose"])[step:][:96]
+            found.append(np.sqrt(np.nansum((shown - true) ** 2)) / np.linalg.norm(true))
+    assert np.median(errors[None]) < 0.5 < 1 < np.median(errors["recorded"])
+
+
+def test_with_no_change_nobody_reacts(loop):
+    asked = engine.whatif(loop)
+    assert not asked.counterfactual["reactions"].any()
+    for name in ("glucose", "glucose_low", "glucose_high", "actions"):
+        assert np.array_equal(asked.counterfactual[name], asked.original[name], equal_nan=True)
+
+
+def test_reactions_cost_no_distance_and_take_no_more_than_was_given(loop, larger):
+    assert larger.distance == engine.ask(loop, larger.question.but(after="recorded")).distance
+    arm = larger.counterfactual
+    assert (arm["parts"] + arm["reactions"])[:, :2].min() >= -1e-12
+
+
+def test_the_words_the_chart_and_the_json_tell_the_same_reactions(larger):
+    printed = larger.to_json()
+    held_u, more_u = -sum(printed["reactions"]["basal_u"]), sum(printed["reactions"]["bolus_u"])
+    delivered_u = 5 * np.sum(larger.counterfactual["actions"] - larger.original["actions"])
+    assert delivered_u == pytest.approx(printed["added_u"] - held_u + more_u)
+    assert f"the pump would have held back {held_u:.1f} U" in printed["summary"]
+    assert any("held back" in note for note in words.footnotes(larger))
+    assert REACTING in [trace.get("name") for trace in comparison_figure(larger)["data"]]
+
+
+def test_a_closed_loop_that_is_replayed_says_so(loop, larger):
+    assert CLOSED_LOOP not in caveats(larger)
+    assert CLOSED_LOOP in caveats(engine.ask(loop, larger.question.but(after="recorded")))
+
+
+def test_reactions_are_saved(larger, tmp_path):
+    engine.save(larger, tmp_path / "saved.json")
+    assert reopen(tmp_path / "saved.json").summary == larger.summary
+
+
+def test_no_reaction_gives_insulin_where_a_rule_forbids_it(loop, meals):
+    asked = engine.whatif(
+        loop, (meals[2], meals[2] + 1), scale_bolus=0.3, rules="glucose > 130 -> 0 until horizon"
+    )
+    ruled = asked.to_json()["governed"]
+    assert len(ruled) > HOUR and asked.counterfactual["reactions"].any()
+    assert not asked.counterfactual["actions"][ruled].any()
+
+
+def test_a_low_that_a_snack_stops_still_counts(loop, meals):
+    asked = engine.whatif(loop, (meals[2], meals[2] + 1), scale_bolus=5)
+    assert asked.counterfactual["reactions"][:, 2].sum() > 10
+    assert not asked.answer.safe and "eaten for lows" in asked.summary
