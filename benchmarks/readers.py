@@ -4,6 +4,7 @@ python benchmarks/readers.py [DATA] [--days N] [--json], where DATA/devices hold
 """
 
 import json
+import resource
 import time
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from typing import Annotated
 import exports
 import typer
 
-from otherwise.engine import load
+from otherwise.engine import File, load, people_in
 
 TOLERANCES = {
     "glucose_readings": 0.01,
@@ -38,6 +39,23 @@ def speed(days: int) -> dict[str, dict[str, float]]:
     return results
 
 
+def study(days: int, people: int = 100) -> dict[str, float]:
+    """One table with an id column, sorted into people and each of them loaded."""
+    header, _, body = exports.plain(exports.diary(days))[0].content.partition(b"\n")
+    rows = b"".join(body.replace(b"\n", b",%d\n" % number) for number in range(people))
+    cpu = time.process_time()
+    counts = [
+        person.load().receipt.totals["glucose_readings"]
+        for person in people_in(File("study.csv", header + b",patient_id\n" + rows))
+    ]
+    assert counts == [days * 288] * people
+    return {
+        "cpu_seconds": round(time.process_time() - cpu, 1),
+        "megabytes": round(len(rows) / 2**20),
+        "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+    }
+
+
 def agreement(folder: Path) -> dict:
     samples = json.loads((folder / "expected.json").read_text())
     worst, failed = dict.fromkeys(TOLERANCES, 0.0), []
@@ -56,7 +74,7 @@ def main(
     days: int = 90,
     as_json: bool = typer.Option(False, "--json"),
 ) -> None:
-    results = speed(days)
+    results = speed(days) | {"study": study(days)}
     if data:
         results["agreement"] = agreement(data / "devices")
     print(json.dumps(results) if as_json else "\n".join(f"{k:14} {v}" for k, v in results.items()))

@@ -123,6 +123,8 @@ def joined(found: Sequence[Found], name: str, by_id: bool = True, env: Any = Non
             f"{first.name} is a {first.world} recording and {other.name} a {other.world} one. "
             "Load them apart."
         )
+    if error := next((each.part for each in taken if isinstance(each.part, InputError)), None):
+        raise error
     skipped = tuple((each.name, "empty" if each.empty else "in no known format") for each in unread)
     recording = (
         _by_id(taken, name) if by_id and len({each.id for each in taken} - {None}) > 1 else _one(taken, name)
@@ -133,13 +135,11 @@ def joined(found: Sequence[Found], name: str, by_id: bool = True, env: Any = Non
 
 
 def _one(taken: Sequence[Taken], name: str) -> Recording:
-    if error := next((each.part for each in taken if isinstance(each.part, InputError)), None):
-        raise error
     return registered()[taken[0].world].join([each.part for each in taken], name)
 
 
 def _by_id(taken: Sequence[Taken], name: str) -> Recording:
-    """An episode for each person. One person's bad rows do not stop the others."""
+    """An episode for each person, but for those whose rows make no recording."""
     people, errors = {}, {}
     for id in dict.fromkeys(each.id for each in taken if each.id is not None):
         try:

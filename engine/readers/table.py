@@ -71,6 +71,8 @@ class Table:
 
     def readable(self, column: str | int, unit: str | None = None) -> tuple[pd.Series, pd.Series]:
         """The numbers, and which cells are neither a number nor blank."""
+        if self.position(column) is None or not len(self):
+            return pd.Series(np.nan, self.body.lines), pd.Series(False, self.body.lines)
         text = self.text(column)
         numbers = to_numbers(text)
         odd = numbers.isna() & (text != "")

@@ -122,8 +122,9 @@ def test_a_file_that_cannot_be_read_stops_its_own_person_only():
 
 
 def test_load_gives_an_episode_for_each_id():
-    bad = DAY.assign(patient_id="C", bolus_u="some")
-    recording = load(pd.concat([STUDY, bad]))
+    with pytest.raises(InputError, match="is not a number"):
+        load(pd.concat([STUDY, DAY.assign(patient_id="C", bolus_u="some")]))
+    recording = load(pd.concat([STUDY, DAY.assign(patient_id="C", glucose_mgdl=np.nan)]))
     assert {episode.name: episode.bolus_u.sum() for episode in recording.episodes} == {"A": ONE, "B": TWO}
     assert recording.receipt.left_out[0][0] == "id C"
     unnamed = table("t.csv", STUDY.rename(columns={"patient_id": "who"}))

@@ -111,7 +111,7 @@ BOLUSES = {
         0,
     ),
     "priming": ([event("Meal Bolus", insulin=9, type="PRIMING")], [1, 0, 0, 1], 0),
-    "three pens": ([pens(Levemir=10, FIASP=3, Afrezza=4)], [1, 7, 0, 1], 10),
+    "three pens": ([pens(Levemir=10, FIASP=3, Afrezza=3)], [1, 6, 0, 1], 10),
     "no pens": ([event("<none>", insulin=2, insulinInjections="[]")], [1, 2, 0, 1], 0),
     "a pen of no known kind": ([pens(Mine=8, Humalog=2)], [1, NAN, 0, 1], 0),
     "named in the note": ([event("Note", insulin=18, notes="Toujeo 18u")], [1, 0, 0, 1], 18),

@@ -46,7 +46,9 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
     moments, clock = time_line(entries, timeline, _clock_changes(logs))
     entries, screened_out = screen(entries.assign(moment=moments))
     columns = entries[["moment", "value", "minutes", "tag"]]
-    of = {kind: columns[entries["kind"].to_numpy() == kind] for kind in Kind}
+    of = dict.fromkeys(Kind, columns[:0]) | {
+        Kind(kind): own for kind, own in columns.groupby(entries["kind"])
+    }
     readings = of[Kind.GLUCOSE].dropna(subset="value")
     if readings.empty:
         raise InputError(f"{name}: no glucose reading is in the range that a sensor can give.")
@@ -77,7 +79,7 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
         carbs_g=grid.amounts(of[Kind.CARBS], edges, _span(of[Kind.CARBS], margin, bounds)),
         long_acting_u=_long_acting(of[Kind.LONG_ACTING], edges, on_pens),
         weight_kg=next((log.weight_kg for log in logs if log.weight_kg), None),
-        closed_loop=basal.automatic or any(log.closed_loop for log in logs),
+        closed_loop=basal.automatic or bool(unlisted["units"].any()) or any(log.closed_loop for log in logs),
         long_acting_kind=_kinds(of[Kind.LONG_ACTING], edges),
         insulins=tuple(sorted(set().union(*(log.insulins for log in logs)))),
         device=next((log.device for log in logs if log.device), None),
@@ -93,6 +95,10 @@ def assemble(logs: Sequence[Log], name: str) -> Recording:
         "carbs_g": totals.total(of[Kind.CARBS]),
     }
     about[UNIT_FACT] = " and ".join(sorted(set().union(*(log.units for log in logs))))
+    if missing := sum(not s.profile and all(s.name != p.name for p in profiles) for s in switches):
+        about["Switches to a profile that the files lack"] = (
+            f"{missing:,}; the schedule is unknown under them"
+        )
     if off_scale := sum(log.off_scale for log in logs):
         about["Low or High"] = f"{off_scale:,} readings, taken as the ends of the sensor's scale"
     facts = receipt.facts(episode) | about | totals.facts(of, unlisted) | {"Clock": clock.description}

@@ -65,11 +65,11 @@ def _table(sheet: Sheet) -> tuple[Table, dict[str, str | int]] | None:
     if (table := find_table(sheet, "recordtype", "historicglucose.*")) is not None:
         return table, english
     for number, keys in enumerate(sheet.top):
-        for history in (4, 3, 2):
+        for history in (4, 3, 2, 5):
             if len(keys) >= history + 9 and _fits(sheet[number : number + SAMPLE_ROWS], history):
                 table = table_under(sheet, number)
                 places = english | {name: history + far for name, (_, far) in COLUMNS.items()}
-                if history == 4 and len(keys) >= history + 15:
+                if history >= 4 and len(keys) >= history + 15:
                     places |= {name: history + far for name, (_, far) in CALCULATOR.items()}
                 if re.search(
                     LONG_WORDS, table.title(history + 6).lower()

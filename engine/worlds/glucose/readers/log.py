@@ -103,12 +103,13 @@ class Log:
         """
         if values.empty:
             return
-        entries = times.loc[values.index].assign(
-            kind=kind.value, value=values.astype(float), minutes=minutes, tag=tag, where=table.body.where
+        steps = np.diff(times["at"].reindex(values.index).to_numpy()).astype(float)
+        lines = values.index[::-1] if (steps < 0).sum() > (steps > 0).sum() else values.index  # oldest first
+        columns = {**times, "value": values.astype(float), "minutes": minutes, "tag": tag}
+        own = {name: c.reindex(lines).array if isinstance(c, pd.Series) else c for name, c in columns.items()}
+        self.entries.append(
+            pd.DataFrame({"line": lines, **own, "kind": kind.value, "where": table.body.where})
         )
-        steps = entries["at"].diff().dt.total_seconds()
-        newest_first = (steps < 0).sum() > (steps > 0).sum()
-        self.entries.append((entries[::-1] if newest_first else entries).reset_index(names="line"))
 
     def add_glucose(
         self,
@@ -145,13 +146,17 @@ class Log:
         self.off_scale += int((low | high).sum())
         self.add(kind, table, times, mgdl if self.step_min else mgdl.dropna(), tag=source)
 
-    def add_injections(self, table: Table, times: pd.DataFrame, units: pd.Series, insulin: pd.Series) -> None:
+    def add_injections(
+        self, table: Table, times: pd.DataFrame, units: pd.Series, insulin: pd.Series, tag: str = ""
+    ) -> None:
         """Pen doses, told apart by the words in `insulin`."""
+        if units.empty:
+            return
         known = identified(insulin[units.index])
         long, unnamed = known["long"], ~known["long"] & ~known["rapid"]
         self.insulins |= set(known["name"]) - {""}
         self.add(Kind.LONG_ACTING, table, times, units[long], tag=known["kind"])
-        self.add(Kind.BOLUS, table, times, units[known["rapid"]])
+        self.add(Kind.BOLUS, table, times, units[known["rapid"]], tag=tag)
         reason = "a dose that is not marked as rapid or long-acting"
         self.add_unknown(Kind.BOLUS, table, times, unnamed & (units > 0), reason)
 

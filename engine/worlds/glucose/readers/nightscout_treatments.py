@@ -65,6 +65,8 @@ def add_treatments(log: Log, table: Table, day_first: bool | None) -> None:
     event = table.words("eventtype")
     temp, combo = event.str.contains("temp basal"), event == "combo bolus"
     _boluses(log, table[~temp & ~combo], times, minutes)
+    stray = table[temp].readable(INSULIN)[0] > 0
+    log.add_unknown(Kind.BOLUS, table, times, stray, "insulin in a temporary basal; taken as unknown")
     _combos(log, table[combo], times, minutes)
     _carbs(log, table, times, minutes.mask(combo))
     _temps(log, table[temp], times, minutes)
@@ -109,17 +111,19 @@ def _injections(log: Log, table: Table, times: pd.DataFrame, total: pd.Series) -
     text = table.words("insulininjections")
     pens = text[text.str.contains("{", regex=False)].str.extractall(r"(\{[^{}]*\})")[0]
     listed = pd.Series(0.0, total.index)
-    for _, group in pens.groupby(level="match"):
+    for number, group in pens.groupby(level="match"):
         pen = group.droplevel("match")
         units = to_numbers(pen.str.extract(r"units\W+?(-?[\d.]+)")[0].fillna(""))
         log.add_unknown(Kind.BOLUS, table, times, units.isna(), NOT_UNDERSTOOD)
-        log.add_injections(table, times, units[units.fillna(0) != 0], pen)
+        log.add_injections(table, times, units[units.fillna(0) != 0], pen, f"pen {number}" if number else "")
         listed = listed.add(units.fillna(np.inf), fill_value=0)
     return listed.mask((listed > 0) & (listed > total), total)
 
 
 def _combos(log: Log, table: Table, times: pd.DataFrame, minutes: pd.Series) -> None:
     """`insulin` is the part given at once. The rest runs at `relative` U/h, unless an empty combo ends it."""
+    if not len(table):
+        return
     entered, planned = table.numbers("enteredinsulin"), minutes[table.body.lines].fillna(0)
     now = table.numbers(INSULIN, "U").fillna(entered * table.numbers("splitnow") / 100)
     rate = table.numbers("relative").fillna(entered * table.numbers("splitext") / 100 * 60 / planned)

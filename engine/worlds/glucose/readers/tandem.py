@@ -26,7 +26,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
         elif table.has("eventdate"):
             _hours(log, table, day_first)
         elif table.has("readings.*"):
-            sensor = table.words("description").isin(["egv", "cgm", ""])
+            sensor = ~table.words("description").str.contains("bg|calib|meter")
             log.leave_out(table, ~sensor, NOT_THE_SENSOR)
             log.add_glucose(table[sensor], table.times(TIME, day_first=day_first), "readings.*")
         elif table.has(f"{DOSE}|basalrate.*"):
@@ -46,7 +46,7 @@ def _table(sheet: Sheet) -> Table | None:
 
 
 def _boluses(log: Log, table: Table, day_first: bool | None) -> None:
-    first, later = table.numbers("insulindelivered"), table.numbers("bolexinsulindelivered")
+    first, later = table.numbers("insulindelivered", "U"), table.numbers("bolexinsulindelivered", "U")
     if not table.has("actualtotalbolusrequested"):
         # t:connect gives the part given at once. Source gives the whole, unless its own split says otherwise.
         apart = np.isclose(100 * first / (first + later), table.numbers("standardpercent"), atol=2)
@@ -58,10 +58,10 @@ def _boluses(log: Log, table: Table, day_first: bool | None) -> None:
     planned = table.numbers("duration(mins)?")
     minutes = ((end - start).dt.total_seconds() / 60).fillna(planned)
     times = local_times(stamps.mask(start < stamps, start))
-    log.add(Kind.BOLUS, table, times, first.dropna())
+    log.add(Kind.BOLUS, table, times, first[first.notna() | (later.isna() & ~(planned > 0))])
     extended = later[later.notna() | (planned > 0)]
     log.add(Kind.BOLUS, table, local_times(start.fillna(stamps)), extended, minutes, tag="extended")
-    grams = table.numbers("carbsize")
+    grams = table.numbers("carbsize", "g")
     log.add(Kind.CARBS, table, times, grams.dropna())
     log.add_settings(
         table,

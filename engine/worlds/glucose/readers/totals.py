@@ -11,7 +11,7 @@ from otherwise.engine.worlds.glucose.readers.log import PUMP, UNREAD, Kind
 from otherwise.engine.worlds.glucose.readers.schedule import DAY
 from otherwise.engine.worlds.glucose.readers.screening import DAMAGED_SHARE
 
-WHOLE = 0.9  # of a day, for its rates to count as all of its basal: logs leave minutes out
+WHOLE = 0.95  # of a day, for its rates to count as all of its basal: logs leave minutes out
 LEAST_SHARE = 1 / 3  # of the time with glucose; a pump's log may begin weeks after the sensor's
 
 
