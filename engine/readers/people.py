@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError, printable
@@ -42,7 +43,8 @@ class Person:
     def load(self) -> Recording:
         """Raises the `InputError` of a bad file, which thus stops nobody else's recording."""
         return labelled(
-            joined(self._shelf.found(self._items, self.label), self.label, by_id=False), self.label
+            joined(self._shelf.found(self._items, self.label), self.label, by_id=False, env=self._shelf.env),
+            self.label,
         )
 
 
@@ -51,13 +53,14 @@ def people_in(
     day_first: bool | None = None,
     columns: Mapping[str, Columns] | None = None,
     labels: Mapping[str, str] | None = None,
+    env: Any = None,
 ) -> list[Person]:
     """Sort files, folders, archives and tables with an id column into recordings.
 
     `labels` corrects the result: it gives a `Person`'s part a label, and parts with the same one are joined.
     """
     root, named = _named(listed(sources))
-    shelf = _Shelf(named, Answers(day_first, {} if columns is None else columns))
+    shelf = _Shelf(named, Answers(day_first, {} if columns is None else columns), env)
     items = [item for name in named for item in shelf.items(name)]
     groups = _corrected(grouped(items, root), {} if labels is None else labels)
     users = Counter(source for group in groups for source in {item.source for item in group.items})
@@ -142,8 +145,8 @@ def _corrected(groups: Sequence[Group], labels: Mapping[str, str]) -> list[Group
 class _Shelf:
     """Keeps what was read while there is room, and reads the rest again when it is asked for."""
 
-    def __init__(self, sources: Mapping[str, Source], answers: Answers) -> None:
-        self.sources, self.answers = sources, answers
+    def __init__(self, sources: Mapping[str, Source], answers: Answers, env: Any) -> None:
+        self.sources, self.answers, self.env = sources, answers, env
         self.kept: dict[str, list[tuple[str, Found | InputError]]] = {}
         self.sizes: dict[str, int] = {}
         self.held = 0

@@ -20,6 +20,7 @@ CARELINK = {
     "lasts": "Bolus Duration (h:mm:ss)",
     "carbs": "BWZ Carb Input (grams)",
     "status": "BWZ Status",
+    "alarm": "Alarm",
     "glucose": "Sensor Glucose (mg/dL)",
     "number": "Bolus Number",
     "source": "Bolus Source",
@@ -105,6 +106,15 @@ def test_smartguards_total_counts_only_for_a_whole_day(total, source, basal_u):
     )
     assert (recording.receipt.totals["basal_u"], recording.episode().device) == (basal_u, "MiniMed 780G")
     assert np.isnan(recording.episode().basal_u_per_h).all()
+
+
+@pytest.mark.parametrize(("alarm", "units"), [("", 0.1), ("AUTO MODE OPEN LOOP", 0.6)])
+def test_the_schedule_runs_between_pulses_only_after_an_exit(alarm, units):
+    first, second = (
+        {"at": at, "units": 0.1, "source": "CLOSED_LOOP_MICRO_BOLUS"} for at in ("09:00", "10:00")
+    )
+    recording = carelink(first, {"at": "09:29", "alarm": alarm}, {"at": "09:30", "rate": 1}, second)
+    assert hourly(recording.episode().basal_u_per_h)[1] / 12 == pytest.approx(units)
 
 
 def test_carbs_entered_again_count_once():

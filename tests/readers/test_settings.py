@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from benchmarks import exports
 from otherwise.engine import File, load
 from otherwise.engine.clinic.units import MGDL
+from otherwise.engine.worlds.glucose.clinic.events import events, pattern
 from otherwise.engine.worlds.glucose.clinic.tables import consensus_table
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from tests.conftest import ROOT
@@ -74,6 +75,13 @@ def test_there_is_one_mean_where_some_hours_have_a_reading_a_minute():
     recording = load(pd.DataFrame({"time": times, "glucose_mgdl": np.where(minutes < 600, 100, 250)}))
     assert recording.receipt.totals["mean_glucose_mgdl"] == 150
     assert consensus_table(recording.episode(), MGDL)["Mean"][""] == "150 mg/dL"
+
+
+def test_times_of_day_from_a_sensor_without_a_zone_are_said_to_be_in_utc():
+    entries, _, profile = exports.nightscout(DIARY)
+    for files, said in (([entries], True), ([entries, profile], False)):
+        episode = load(files).episode()
+        assert ("in UTC" in pattern(episode, events(episode))) == said
 
 
 def test_no_sentence_of_a_receipt_holds_a_glucose_value():

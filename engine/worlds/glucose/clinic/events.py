@@ -114,6 +114,7 @@ def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
             often = f" ({len(dates(times[parts == part]))} of {days} days)" * is_long(episode)
             phrases.append(f"{kind}s mostly {PARTS_OF_DAY[part]}{often}")
     told = ", ".join(phrases) or "no low or high lasts 15 minutes"
+    told += ", in UTC: the files name no time zone" * bool(phrases and episode.clock == "UTC")
     return f"{read.percents[2]:.0f}% in range. {told[0].upper()}{told[1:]}."
 
 

@@ -115,9 +115,8 @@ def _trusted(logs: Sequence[Log]) -> list[Log]:
 
 def _clock_changes(logs: Sequence[Log]) -> list[ClockChange]:
     """A pump's clock is the recording's only if the readings came through that pump."""
-    if len({log.format for log in logs if log.has(Kind.GLUCOSE)}) > 1:
-        return []
-    own = [log.clock_changes for log in logs if log.clock_changes and log.has(Kind.GLUCOSE)]
+    sensors = {log.format for log in logs if log.has(Kind.GLUCOSE)}
+    own = [log.clock_changes for log in logs if log.clock_changes and sensors == {log.format}]
     return list(
         dict.fromkeys(change for each in sorted(own, key=lambda each: each[0].old) for change in each)
     )

@@ -12,7 +12,8 @@ from otherwise.engine.worlds.glucose.readers.log import EXCHANGES, NOT_THE_SENSO
 SENSITIVITY = "bwzinsulinsensitivity.*"
 PULSE, DAY_TOTAL = "micro_bolus|auto_basal", "closed_loop_auto_insulin"
 PERCENT, RESUMED = "p(?:e|ou?)rcent|pro[cz]ent|%", "normal|resum|fort|wieder|repri|reanud|ripre|hervat|retom"
-LEFT_AUTOMATIC = "(?:smartguard|auto mode).*exit"
+LEFT_AUTOMATIC = "(?:smartguard|auto mode) (?:.*exit|open loop|off)"
+LONGEST_PAUSE = pd.Timedelta(minutes=160)  # of SmartGuard's pulses; after 2.5 h without any it gives way
 LONGEST_BOLUS, ENTERED_AGAIN = pd.Timedelta(hours=9), pd.Timedelta(minutes=15)
 CLOCK_CHANGES = (5 * 60, 26 * 3600)  # a smaller one is drift, and a larger one sets a new pump's date
 LEAST_SHARE_OF_SCHEDULE = 1 / 3  # that SmartGuard gives in a whole day
@@ -93,11 +94,12 @@ def _basal(log: Log, table: Table, times: pd.DataFrame) -> pd.Series:
     rates = table.numbers("basalrate.*").fillna(
         to_numbers(older.str.extract(r"\brate=([\d.,]*\d)")[0].fillna(""))
     )
+    pulses = table.numbers(DELIVERED)[_is_pulse(table, times)].dropna()
     if rates.count():
         # The last rate runs until the pump's last record.
-        log.add(Kind.RATE, table, times, rates[rates.notna() | (rates.index == times["at"].idxmax())])
+        listed = rates.notna() | (rates.index == times["at"].idxmax())
+        log.add(Kind.RATE, table, times, rates[listed & ~_between_pulses(table, times, pulses.index)])
         log.add(Kind.SCHEDULED, table, times, rates[rates > 0])
-    pulses = table.numbers(DELIVERED)[_is_pulse(table, times)].dropna()
     log.add(Kind.BASAL_PULSE, table, times, pulses)
     log.add(Kind.RATE, table, times, pulses * 0, tag="pulse")  # pulses replace the schedule
     amount, minutes = table.numbers("tempbasalamount.*").dropna(), _minutes(table, "tempbasalduration.*")
@@ -108,6 +110,18 @@ def _basal(log: Log, table: Table, times: pd.DataFrame) -> pd.Series:
     state = raw[state != ""].str.extract(r"^enable=(\w+)")[0].fillna(state)
     log.add(Kind.SUSPENDED, table, times, ~state.str.contains(RESUMED))
     return rates
+
+
+def _between_pulses(table: Table, times: pd.DataFrame, pulses: pd.Index) -> pd.Series:
+    """The rows at which SmartGuard was only pausing, so that the schedule did not run."""
+    at = times["at"].sort_values()
+    pulsed, left = at.where(at.index.isin(pulses)), at.where(_left_automatic(table))
+    exited = left.ffill() >= pulsed.ffill() - pd.Timedelta(minutes=1)
+    return ((pulsed.bfill() - pulsed.ffill() <= LONGEST_PAUSE) & ~exited).sort_index()
+
+
+def _left_automatic(table: Table) -> pd.Series:
+    return table.words("alert|alarm").str.contains(LEFT_AUTOMATIC)
 
 
 def _is_pulse(table: Table, times: pd.DataFrame) -> pd.Series:
@@ -125,7 +139,7 @@ def _modes(log: Log, table: Table, times: pd.DataFrame, rates: pd.Series) -> pd.
         ((source != "") & ~source.str.startswith("closed_loop"))
         | (table.text("tempbasalamount.*") != "")
         | table.words("suspend").str.contains("plgm|lowsg|predicted")
-        | table.words("alert|alarm").str.contains(LEFT_AUTOMATIC)
+        | _left_automatic(table)
     )
     log.closed_loop |= bool(automatic.any() or (total > 0).any())
     if automatic.any():
