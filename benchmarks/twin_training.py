@@ -125,7 +125,7 @@ def _fresh(moment: int, overall: int) -> dict[str, torch.Tensor]:
     return {name: array.requires_grad_() for name, array in weights.items()}
 
 
-def main(people: int = 50_000, workers: int = 1) -> None:
+def main(people: int = 37_500, workers: int = 1) -> None:
     with worker_pool(workers) as pool:
         examples = list(filter(None, pool.map(example, range(people), chunksize=100)))
     safetensors.numpy.save_file(train(examples), WEIGHTS)

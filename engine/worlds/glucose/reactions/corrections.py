@@ -29,14 +29,15 @@ class Corrector:
 
     aheads_min: tuple[int, ...]
     waits_min: tuple[int, ...]
+    least_mgdl: float
     over_mgdl: float
     over_spread_mgdl: float
     share: float  # of the dose that would bring glucose to its target
     on_board: float  # the share of it that is taken off
 
 
-PUMP = Corrector((0, 15, 30, 45), (30, 60, 120), 175, 35, 0.6, 0.6)
-PERSON = Corrector((0,), (60, 90, 120, 150, 180, 240), 225, 35, 1.0, 0.4)
+PUMP = Corrector((0, 15, 30, 45), (30, 60, 120), 120, 175, 35, 0.6, 0.6)
+PERSON = Corrector((0,), (60, 90, 120, 150, 180, 240), 160, 225, 35, 1.0, 0.4)
 _CHANCES = ((0.5, 0.3, 20.0), (0.2, 1.0, 4.0), (0.3, 4.0, 0.5))  # a mixture of betas: weight, then shape
 
 
@@ -57,12 +58,13 @@ def learn_rule(
     )
     grid = np.array(list(product(who.aheads_min, who.waits_min, _OVER_MGDL)))
     belief = -0.5 * ((grid[:, 2] - who.over_mgdl) / who.over_spread_mgdl) ** 2
-    due = free
+    belief[grid[:, 2] < who.least_mgdl] = -np.inf
+    due, overall = free, np.array([[given[time].sum(), time.sum()] for time in (free & ~night, free & night)])
     for _ in range(2):  # the second time, a moment at which the dose would be nothing is no chance missed
         counts = _counts(signals, who, [due & ~night, due & night], given, since_min)
-        others = np.array([given[free].sum(), free.sum()]) - counts.sum(axis=1)
+        others, rows_left = np.moveaxis(overall - counts, -1, 0)  # most are for meals that nobody logged
         evidence, chances = _chances(counts, signals.step_min)
-        weights = softmax(belief + evidence + betaln(others[:, 0] + 0.5, others[:, 1] - others[:, 0] + 50))
+        weights = softmax(belief + evidence + betaln(others + 0.5, rows_left - others + 50).sum(axis=1))
         alike = (grid[:, :2] == grid[weights.argmax(), :2]).all(axis=1)
         best = np.flatnonzero(alike)[np.searchsorted(weights[alike].cumsum(), weights[alike].sum() / 2)]
         softness = np.sqrt(weights[alike] @ (grid[alike, 2] - grid[best, 2]) ** 2 / weights[alike].sum())
@@ -78,9 +80,10 @@ def learn_rule(
     drawn = np.append([best, best], rng.choice(len(grid), bodies - 2, p=weights))
     rules = np.zeros(bodies, RULE)
     rules["ahead_min"], rules["wait_min"], rules["over_mgdl"] = grid[drawn].T
-    rules["chance"], rules["chance_asleep"] = chances[drawn].T
+    anyway = (others[drawn] + 0.5) / (rows_left[drawn] + 50)
+    rules["chance"], rules["chance_asleep"] = np.maximum(chances[drawn] - anyway, 0).T
     rules["softness_mgdl"] = np.where(np.arange(bodies) < 2, softness + 3, 2)
-    rules["anyway"], rules["doubt_u"] = (others[drawn, 0] + 0.5) / (others[drawn, 1] + 50), doubt_u
+    rules["anyway"], rules["doubt_u"] = anyway[:, 0], doubt_u
     doses = np.vstack([slopes, slopes, rng.multivariate_normal(slopes, covariance, bodies - 2)])
     rules["dose_u"] = doses[:, 0]
     rules["per_mgdl"], rules["per_trend"] = np.maximum(doses[:, 1:3], 0).T

@@ -36,7 +36,7 @@ class Cast(NamedTuple):
     rules: np.ndarray
     at_meals: np.ndarray
     snacks: np.ndarray
-    luck: Array  # steps x members, uniform
+    luck: Array  # steps x members: uniform, or -1
     modelled: Array  # members x rows: glucose in the model under the recorded doses
 
 
@@ -53,6 +53,7 @@ class Lanes(NamedTuple):
 def cast_of(reactions: Reactions, rows: np.ndarray, members: Indices, modelled: Array) -> Cast:
     r, lead = reactions, LEAD_MIN // reactions.step_min
     luck = np.random.default_rng(0).random((len(rows) - lead, len(r.snacks))).take(members, axis=1)
+    luck[:, (members < 2) | (len(members) < len(r.snacks))] = -1  # the luck of a few would mislead a search
     own = r.slopes[members], r.suspensions[members], r.rules[members], r.at_meals[members], r.snacks[members]
     return Cast(members, rows, lead, r.lags, r.step_min, *own, luck, np.ascontiguousarray(modelled))
 
@@ -129,7 +130,7 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
         for lane in range(count):
             copy, body = divmod(lane, size)
             memory, change = memories[lane], changes[lane, now]
-            luck = cast.luck[step, body] if cast.members[body] >= 2 else -1.0
+            luck = cast.luck[step, body]
             basal, bolus = actions[copy, step - first, 0], actions[copy, step - first, 1]
             memory[pump.GLUCOSE], extra_u = change, 0.0
             for k in range(len(lags)):

@@ -8,8 +8,9 @@ from itertools import product
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import erfcx
 
-from otherwise.engine.arrays import Array, Indices, Mask
+from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.worlds.glucose.reactions.signals import MEMORY_MIN, STAGES, Signals, staged
 
 AHEAD_MIN = 30
@@ -19,8 +20,9 @@ GLUCOSE, TRENDS, MEMORY, BOLUSES = 8, 9, 12, 13
 BASAL = BOLUSES + STAGES
 MOVING = BASAL + STAGES
 LEAST_GAIN = 0.1  # of the variance that the time of day leaves, for a pump to count as reacting
-_ALIKE = 100.0  # how firmly a unit on board counts the same, whether it came as a bolus or as basal
-_MOST_ROWS, _ROUNDS = 8000, 8
+_DILUTED = 0.7  # what is not known of a pump's mind flattens its slopes, to this share at the least
+_CLEARLY = 0.85  # the fit of a pump that counts only boluses as on board, over the usual one's
+_MOST_ROWS, _ROUNDS, _CLOCK = 8000, 7, 2 * 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +48,20 @@ def learn_pump(signals: Signals) -> Pump | None:
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     if len(rows) * signals.step_min < 6 * 60 or np.ptp(rates[rows]) == 0:
         return None
-    columns, most = _columns(signals, rates), _ceilings(rates, hour, rows)
-    ahead_min, suspend_mgdl = _suspension(signals, rates, rows)
+    most, (ahead_min, suspend_mgdl) = _ceilings(rates, hour, rows), _suspension(signals, rates, rows)
     running = signals.projected(ahead_min) >= suspend_mgdl
 
-    def fitted(on: Indices) -> Array:
-        on = on[running[on]]
+    def fitted(columns: Array, on: Indices) -> tuple[Array, float]:
+        on = on[running[on] & (signals.bolus_u == signals.micro_u)[on]]
         return _censored(columns[on], rates[on], most[on])
 
+    spreads = [fitted(_columns(signals, rates, counts_basal), rows)[1] for counts_basal in (False, True)]
+    counts_basal = bool(spreads[0] > _CLEARLY * spreads[1])
+    columns, guesses = _columns(signals, rates, counts_basal), np.zeros((2, len(rates)))
     folds = signals.days % 2 if signals.days[-1] > 2 else hour // 3 % 2
-    guesses = np.zeros((2, len(rates)))
     for fold in (0, 1):
         seen, unseen = rows[folds[rows] != fold], folds == fold
-        guesses[0, unseen] = (running * np.clip(columns @ fitted(seen), 0, most))[unseen]
+        guesses[0, unseen] = (running * np.clip(columns @ fitted(columns, seen)[0], 0, most))[unseen]
         counts = np.bincount(hour[seen], minlength=24)
         by_clock = np.bincount(hour[seen], rates[seen], 24) / np.maximum(counts, 1)
         guesses[1, unseen] = np.where(counts, by_clock, rates[rows].mean())[hour[unseen]]
@@ -66,38 +69,43 @@ def learn_pump(signals: Signals) -> Pump | None:
     if np.var(misses[0]) >= (1 - LEAST_GAIN) * np.var(misses[1]):
         return None
 
-    def hourly_variance(values: Array) -> float:
-        _, hours, counts = np.unique(
-            (24 * signals.days + hour)[automatic], return_inverse=True, return_counts=True
-        )
-        return float(np.var(np.bincount(hours, values) / counts)) + 1e-12
+    slopes, spread = fitted(columns, rows)
+    guess, missed = columns @ slopes, float(np.var(misses[0]) / np.var(rates[automatic]))
+    hours = (24 * signals.days + hour)[automatic]
+    hourly = [_hourly_variance(values, hours) for values in (*misses, rates[automatic])]
+    return Pump(
+        slopes=np.append(slopes[:BASAL], counts_basal * slopes[BOLUSES:BASAL]) / max(1 - missed, _DILUTED),
+        suspend_mgdl=suspend_mgdl,
+        suspend_ahead_min=ahead_min,
+        wanted=np.where(running | (rates > 0), _uncensored(guess, spread, rates, most)[0], guess),
+        most=np.maximum(most, rates) * automatic,
+        explained=1 - hourly[0] / hourly[2],
+        explained_by_clock=1 - hourly[1] / hourly[2],
+        missed=missed,
+    )
 
-    slopes = fitted(rows)
-    guess, margin = columns @ slopes, misses[0].std() / 2
-    wanted = np.where(rates >= most, np.maximum(guess, rates + margin), rates)
-    wanted = np.where(rates > 0, wanted, np.where(running, np.minimum(guess, -margin), guess))
-    explained, by_hour = [1 - hourly_variance(miss) / hourly_variance(rates[automatic]) for miss in misses]
-    missed = float(np.var(misses[0]) / np.var(rates[automatic]))
-    most = np.maximum(most, rates) * automatic
-    return Pump(slopes[:MOVING], suspend_mgdl, ahead_min, wanted, most, explained, by_hour, missed)
+
+def _hourly_variance(values: Array, hours: Indices) -> float:
+    _, numbers, counts = np.unique(hours, return_inverse=True, return_counts=True)
+    return float(np.var(np.bincount(numbers, values) / counts)) + 1e-12
 
 
-def _columns(signals: Signals, rates: Array) -> Array:
+def _columns(signals: Signals, rates: Array, counts_basal: bool) -> Array:
     """Signed so that no slope is negative. The time of day comes last, with either sign."""
-    step_min, glucose = signals.step_min, signals.glucose
+    step_min, glucose, given_u = signals.step_min, signals.glucose, signals.bolus_u - signals.micro_u
     spans = signals.projected(AHEAD_MIN)[:, None].clip(KNOTS_MGDL[:-1], KNOTS_MGDL[1:])
     moving = [
         spans - np.clip(120, KNOTS_MGDL[:-1], KNOTS_MGDL[1:]),
         glucose - 120,
         signals.trends,
         staged((glucose - 120) * step_min / MEMORY_MIN, step_min, MEMORY_MIN, 1),
-        -staged(signals.bolus_u - signals.micro_u, step_min),
-        -staged((rates - rates.mean()) * step_min / 60, step_min),
+        -staged(given_u + counts_basal * (rates - rates.mean()) * step_min / 60, step_min),
     ]
-    clock = np.column_stack([np.eye(24)[signals.hours.astype(int)] / 4, np.ones(len(rates))])
     # A pump that expects a meal's rise lets the meal's bolus off, but would not let off a larger one.
-    meals = [staged(signals.carbs_g, step_min, stages=4), staged(signals.meal_u, step_min, stages=4)]
-    return np.column_stack([*moving, *meals, clock, -clock])
+    fed = signals.covered_g > 0
+    meals = [signals.carbs_g, signals.covered_g, *[given_u * fed, given_u * ~fed] * counts_basal]
+    clock = np.column_stack([np.eye(24)[signals.hours.astype(int)] / 4, np.ones(len(rates))])
+    return np.column_stack([*moving, *(staged(meal, step_min, stages=4) for meal in meals), clock, -clock])
 
 
 def _ceilings(rates: Array, hour: Indices, rows: Indices) -> Array:
@@ -119,18 +127,27 @@ def _suspension(signals: Signals, rates: Array, rows: Indices) -> tuple[float, f
     return -best[1], -best[2]
 
 
-def _censored(columns: Array, rates: Array, most: Array) -> Array:
-    """Least squares in which a guess beyond a bound is right wherever the rate lay at that bound."""
+def _censored(columns: Array, rates: Array, most: Array) -> tuple[Array, float]:
+    """Tobin's regression (1958) by Newton's method: the slopes, and the spread of what is left."""
     scales = np.sqrt(np.sum(columns**2, axis=0) / (len(rates) + 1)) + 1e-6
-    scales[-50:] = 1
-    apart = (np.eye(STAGES, len(scales), BOLUSES) - np.eye(STAGES, len(scales), BASAL)) / scales
-    stiffness = 0.3 * np.eye(len(scales)) + _ALIKE * scales[BASAL] ** 2 * apart.T @ apart
-    columns, slopes, counted = columns / scales, np.zeros(len(scales)), np.ones(len(rates), bool)
+    scales[-_CLOCK:] = 1
+    columns, weights, pulls, spread = columns / scales, np.ones(len(rates)), rates, 0.0
     for _ in range(_ROUNDS):
-        own = columns[counted]
-        root = np.linalg.cholesky(own.T @ own + stiffness)
-        slopes = nnls(root.T, np.linalg.solve(root, own.T @ rates[counted]), maxiter=2000)[0]
+        root = np.linalg.cholesky(columns.T * weights @ columns + 0.3 * np.eye(len(scales)))
+        slopes = nnls(root.T, np.linalg.solve(root, columns.T @ pulls), maxiter=2000)[0]
         guess = columns @ slopes
-        beyond: Mask = ((rates <= 0) & (guess < 0)) | ((rates >= most) & (guess > rates))
-        counted = ~beyond
-    return slopes / scales
+        spread = spread or np.std(np.append(rates - guess, 0)) + 1e-3
+        wanted, weights = _uncensored(guess, spread, rates, most)
+        pulls = weights * guess + wanted - guess
+        spread = np.sqrt(np.sum((wanted - guess) ** 2) / (weights.sum() + 1)) + 1e-3
+    return slopes / scales, spread
+
+
+def _uncensored(guess: Array, spread: float, rates: Array, most: Array) -> tuple[Array, Array]:
+    """What the pump likely wanted where its rate lay at a bound, and how much each row tells."""
+    side = (rates >= most) * 1.0 - (rates <= 0)
+    beyond = side * (guess - rates) / spread
+    hazard = np.sqrt(2 / np.pi) / erfcx(-beyond.clip(max=25) / np.sqrt(2))
+    return np.where(side, guess + side * spread * hazard, rates), np.where(
+        side, hazard * (hazard + beyond), 1
+    )

@@ -69,12 +69,3 @@ class Signals:
         if np.count_nonzero(unfed) < _MICROBOLUSES_A_DAY * self.usable.sum() * self.step_min / 1440:
             return 0 * unfed
         return unfed * (unfed <= 1.5 * np.percentile(unfed[unfed > 0], 90))
-
-    @cached_property
-    def meal_u(self) -> Array:
-        """The boluses for logged meals, and others that are as large."""
-        fed = self.covered_g > 0
-        usual_u = np.median(self.bolus_u[fed]) if fed.any() else np.inf
-        return (self.bolus_u - self.micro_u) * (
-            fed | ((self.bolus_u > usual_u / 3) & (self.projected(30) < 170))
-        )

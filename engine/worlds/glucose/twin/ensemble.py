@@ -27,6 +27,7 @@ _WIDENING = 1.15
 _UNSTEADY = 0.6  # the share of insulin's spread between meals that a body does not follow by itself
 _LEFT_OVER = {Kind.FLUX: 0.5, Kind.DRIFT: 1.5, Kind.SPEED: 1.0}  # what each adds to the fit's error
 _LEAST_ERROR = 0.06
+_OVERSTATED = 0.12  # the size at meals that had their bolus, in logarithms
 _CAUTION = 2.0  # spreads by which insulin is stronger in body 1
 _SECOND_OPINION = 0.25  # the two err in different ways, so even a poorer fit counts for the size
 _LEAST_FITTED = 0.4  # the share of a body's make that is always the fit's
@@ -61,6 +62,7 @@ def draw_ensemble(
     fitted = np.append(fitted, np.log(used_up * _rise_mgdl_per_g(log, solution.traits) / 3))
     wanted = believed * fitted + (1 - believed) * told.mean[:4]
     wanted[Told.SIZE] += _SECOND_OPINION * (1 - solution.doubt) * (fitted - wanted)[Told.SIZE]
+    wanted[Told.SIZE] -= _OVERSTATED * (1 - believed / 2)
     wanted = (
         wanted + draws[:, :4] @ np.linalg.cholesky(told.correlation[:4, :4]).T * told.spread[:4] * narrowed
     )
