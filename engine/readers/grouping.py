@@ -13,16 +13,16 @@ from otherwise.engine.readers.registration import Sketch
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-ENDING = r"(\.[A-Za-z]\w{1,6})+( \(\d+\))?$"
+ENDING = r"(\.[A-Za-z]\w{1,6})+(?=( \(\d+\))?$)"
 MONTH = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?"
     "|dec(ember)?"
 )
-# What tells one person's files from each other: dates, parts and copies.
 DATE = rf"20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|\d\d?[-_.]\d\d?[-_.]20\d\d|\d\d?({MONTH})20\d\d"
+# What tells one person's files from each other. A second download's "(1)" does not: it may be anyone's.
 SERIAL = (
-    rf"(?<!\d)({DATE})([-_ T]\d{{4,6}})?(?!\d)|\(\d+\)|(?<=_)data_\d+"
-    rf"|(?<![a-z])(({MONTH})([-_ ]?20\d\d)?|copy|(day|week|month|part)[-_ ]?\d+)(?![a-z])"
+    rf"(?<!\d)({DATE})([-_ T]\d{{4,6}})?(?!\d)|(?<=_)data_\d+"
+    rf"|(?<![a-z])(({MONTH})[-_ ]?20\d\d|(day|week|month|part)[-_ ]?\d+)(?![a-z])"
 )
 GENERAL = r"(main.?|meta)?data|exports?(?![a-z])"
 
@@ -75,7 +75,7 @@ def grouped(items: Sequence[Item], root: str) -> list[Group]:
         loose = [item for item in own if item.file == source]
         folders[_home(source, own[0].role)] += [Group((item,), _owner(source)) for item in loose]
         inside = _in_archive([item for item in own if item.file != source])
-        if len(inside) == 1 and inside[0].anchored:
+        if len(inside) == 1 and inside[0].sketches:
             inside = [replace(inside[0], owner=_owner(source), label="")]
         folders[_home(source, own[0].role)] += inside
     groups = _in_folders(folders, root)
@@ -133,8 +133,9 @@ def _in_folder(groups: Sequence[Group]) -> list[Group]:
         else:
             people.append(group)
     strays, owned = [], [person.formats for person in people]
+    unread = {group.owner for group in of["other"] if group.items[0].role in ("failed", "extra")} - {""}
     for group in sorted((g for g in of["other"] if not g.anchored), key=lambda group: not group.owner):
-        fits = _owners_of(group, people, owned)
+        fits = _owners_of(group, people, owned, alone=len(people) == 1 and group.owner not in unread)
         strays += [group] * (not fits)
         people = [person.joined(group) if n in fits else person for n, person in enumerate(people)]
     unowned = _by(strays, _stray_key)
@@ -157,12 +158,14 @@ def _same_person(one: Group, other: Group) -> bool:
     if False in verdicts:
         return False
     if one.owner == other.owner:
-        return bool(one.owner or one.formats & other.formats or True in verdicts)
+        first, second = one.items[0], other.items[0]
+        beside = first.source == second.source or (first.file, second.file) == (first.source, second.source)
+        return bool(one.owner or True in verdicts or (beside and one.formats & other.formats))
     # The very same readings under two people's names are copies, and each keeps its name.
     return True in verdicts and [s.span for s in one.sketches] != [s.span for s in other.sketches]
 
 
-def _owners_of(group: Group, people: Sequence[Group], formats: Sequence[set[str]]) -> list[int]:
+def _owners_of(group: Group, people: Sequence[Group], formats: Sequence[set[str]], alone: bool) -> list[int]:
     """Whose a file without readings is. With any doubt it is nobody's."""
     first = group.items[0]
     if first.role == "extra":  # another sheet of a workbook
@@ -171,7 +174,7 @@ def _owners_of(group: Group, people: Sequence[Group], formats: Sequence[set[str]
     named = [n for n in named if group.owner or len(people) == 1 or formats[n] & group.formats]
     if first.role == "failed":
         return named if len(named) == 1 and len(people[named[0]].sketches) else []
-    if len(people) == 1 and not (group.owner and people[0].owner and formats[0] & group.formats):
+    if alone and not (group.owner and people[0].owner and formats[0] & group.formats):
         return [0]
     if not group.owner and group.sketches and all(sketch.settings_only for sketch in group.sketches):
         wanting = (n for n, own in enumerate(formats) if own & group.formats)
@@ -186,11 +189,11 @@ def _told_apart(groups: Sequence[Group]) -> list[Group]:
         [part for part in PurePath(g.items[0].source).parts[:-1] if part != label]
         for g, label in zip(groups, labels, strict=True)
     ]
-    while twice := [
-        n for counts in [Counter(labels)] for n, label in enumerate(labels) if counts[label] > 1 and above[n]
-    ]:
-        for n in twice:
-            labels[n] = f"{above[n].pop()}/{labels[n]}"
+    for _ in range(max(map(len, above), default=0)):
+        counts = Counter(labels)
+        for n, label in enumerate(labels):
+            if counts[label] > 1 and above[n]:
+                labels[n] = f"{above[n].pop()}/{label}"
     seen: Counter[str] = Counter()
     for n, label in enumerate(labels):
         seen[label] += 1

@@ -37,6 +37,7 @@ class Person:
     parts: tuple[str, ...]  # its files, sheets and ids, by the names that `labels` takes
     sources: tuple[Source, ...]  # the files that hold them
     key: str | None  # where those hold other recordings too: what tells this one from them
+    has_readings: bool  # of a sensor: flights, simulations and stray files have none
     _items: tuple[Item, ...] = field(repr=False)
     _shelf: "_Shelf" = field(repr=False)
 
@@ -62,15 +63,24 @@ def people_in(
     root, named = _named(listed(sources))
     shelf = _Shelf(named, Answers(day_first, {} if columns is None else columns), env)
     items = [item for name in named for item in shelf.items(name)]
-    groups = _corrected(grouped(items, root), {} if labels is None else labels)
+    return _people(_corrected(grouped(items, root), {} if labels is None else labels), shelf)
+
+
+def relabelled(people: Sequence[Person], labels: Mapping[str, str]) -> list[Person]:
+    """As `people_in` with these `labels`, without reading the files again."""
+    groups = [Group(person._items, "", person.label) for person in people]
+    return _people(_corrected(groups, labels), people[0]._shelf) if people else []
+
+
+def _people(groups: Sequence[Group], shelf: "_Shelf") -> list[Person]:
     users = Counter(source for group in groups for source in {item.source for item in group.items})
     people = []
     for group in groups:
-        own = dict.fromkeys(item.source for item in group.items)
+        sources = tuple(shelf.sources[name] for name in dict.fromkeys(item.source for item in group.items))
         keys = (item.name.removeprefix(item.source) for item in group.items if users[item.source] > 1)
-        key = next(filter(None, keys), None)
         parts = tuple(dict.fromkeys(item.name for item in group.items))
-        people.append(Person(group.label, parts, tuple(map(named.__getitem__, own)), key, group.items, shelf))
+        key = next(filter(None, keys), None)
+        people.append(Person(group.label, parts, sources, key, group.anchored, group.items, shelf))
     return people
 
 

@@ -43,13 +43,17 @@ CASES = {
     "an id that numbers the rows": ([table("log.csv", DAY.assign(id=DAY.index))], {"log.csv": ONE}),
     "names, which are not shown": (
         [table("study.csv", STUDY.rename(columns={"patient_id": "Patient name"}))],
-        {"Person 1": ONE, "Person 2": TWO},
+        {"Person 559aead0": ONE, "Person df7e70e5": TWO},
     ),
     "folders": ([table("a/export.csv", DAY), table("b/export.csv", DAY)], {"a": ONE, "b": ONE}),
     "folders in a zip": ([File("all.zip", ZIP)], {"a": ONE, "b": TWO}),
     "two zips": (
         renamed(exports.glooko(DAY), "ann.zip") + renamed(exports.glooko(LATER), "bo.zip"),
         {"ann.zip": ONE, "bo.zip": TWO},
+    ),
+    "two downloads": (
+        renamed(exports.glooko(DAY) + exports.glooko(LATER), "export.zip"),
+        {"export.zip": ONE, "export.zip (2)": TWO},
     ),
     "one name, other readings": (
         [table("export.csv", DAY), table("export.csv", OTHER)],
@@ -119,6 +123,15 @@ def test_a_file_that_cannot_be_read_stops_its_own_person_only():
     with pytest.raises(AmbiguousDates):
         ann.load()
     assert boluses([bo]) == {"bo.csv": TWO}
+
+
+def test_the_doses_of_someone_whose_readings_are_broken_go_to_nobody_else():
+    files = [
+        table("ann.csv", DAY[SENSOR]),
+        File("bo_cgm.csv", b"\0"),
+        *renamed(exports.tandem(OTHER)[2:3], "bo.csv"),
+    ]
+    assert people_in(files)[0].parts == ("ann.csv",)
 
 
 def test_load_gives_an_episode_for_each_id():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,9 @@ from otherwise.engine.readers.table import Table
 from otherwise.engine.worlds.glucose.readers.log import Kind, Log
 from otherwise.engine.worlds.glucose.readers.screening import SAME_SENSOR_MGDL
 
-WHO = "patient|pat|pt|subject|subj|usubj|participant|person|user|individual|proband|deident|record"
-NAMED_ID = f"(?!record$)({WHO})(id|no|nr|num|number|code|name)?|(pid|sid|mrn)"
-BARE_ID = "id|name"  # may also number the rows, or name a meal
+WHO = "patient|pat|pt|subject|subj|usubj|participant|person|user|individual|proband|deident"
+NAMED_ID = f"({WHO})(id|no|nr|num|number|code|name)?|pid|mrn"
+BARE_ID = "(record|s)?id"  # may also number the rows
 LEAST_PAIRS, MOST_PAIRS = 12, 300
 COPY_MGDL = 2  # two exports of one sensor differ by no more than their rounding
 
@@ -39,10 +40,9 @@ def by_person(table: Table, read: Callable[[Table], Part], column: int | None = 
     if len(names) > limits.PEOPLE:
         raise InputError(f"{table.name}: a table may hold at most {limits.PEOPLE:,} people.")
     rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    labels = [
-        f"Person {n + 1}" if table.keys[place].endswith("name") else printable(id)
-        for n, id in enumerate(names)
-    ]
+    # A name is not shown. Its digest is the same in every file, so that they can still be joined.
+    hidden = table.keys[place].endswith("name")
+    labels = [f"Person {sha256(id.encode()).hexdigest()[:8]}" if hidden else printable(id) for id in names]
     parts = {}
     for label, own in zip(labels, rows, strict=True):
         try:
