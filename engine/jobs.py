@@ -1,7 +1,8 @@
 """Background jobs: a subprocess that reports to a folder, so that it outlives the page that started it.
 
 The work is a function `(request: bytes, job: Job) -> None`. Its request comes through a pipe and never
-touches the disk. It holds a lock while it lives, which is how a killed job is told from a running one.
+touches the disk. It reports how far it has come as "share", from 0 to 1. It holds a lock while it lives,
+which is how a killed job is told from a running one.
 """
 
 import _thread
@@ -13,11 +14,12 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from pkgutil import resolve_name
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
@@ -31,10 +33,26 @@ State = Literal["running", "done", "cancelled", "failed", "killed"]
 MOST_RUNNING = 2  # of one kind
 KEPT = 20  # ended jobs of one kind
 GRACE_SECONDS = 5  # for cancelled work to tidy up
+# Each tab is a thread. Two that tried a job's lock at once would take each other for the job.
+_STARTING, _ASKING = Lock(), Lock()
 
 
 def data_folder() -> Path:
     return user_data_path("otherwise", appauthor=False)
+
+
+def rules_in_words(rules: Sequence[str]) -> str:
+    return f"Rules: {'; '.join(rules)}" if rules else "No rules"
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a job was asked to do, in words. Every tab sees it, so it holds nothing of an upload."""
+
+    title: str = "A run"
+    source: str = "Source unknown"
+    rules: str = "Rules unknown"
+    out: str | None = None  # the folder that it writes, and that no other job may write meanwhile
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,23 @@ class Job:
     @property
     def id(self) -> str:
         return self.folder.name
+
+    @property
+    def kind(self) -> str:
+        return self.folder.parent.name
+
+    @property
+    def order(self) -> Order:
+        return Order(**self._read("order"))
+
+    @property
+    def started(self) -> datetime:
+        return datetime.fromtimestamp(int(self.id[:16], 16) / 1e9)
+
+    @property
+    def last_report(self) -> float:
+        """When it last reported or ended, as a file's time."""
+        return max((path.stat().st_mtime for path in self.folder.glob("*.json")), default=0)
 
     @property
     def state(self) -> State:
@@ -80,7 +115,7 @@ class Job:
 
     def _alive(self) -> bool:
         try:
-            with self._lock().acquire(blocking=False):
+            with _ASKING, self._lock().acquire(blocking=False):
                 return False
         except Timeout:
             return True
@@ -95,32 +130,50 @@ class Job:
         write_atomically(self.folder / f"{name}.json", json.dumps(content).encode())
 
 
-def start_job(kind: str, work: str, request: bytes, progress: Mapping[str, Any] | None = None) -> Job:
+def start_job(
+    kind: str, work: str, request: bytes, order: Order, progress: Mapping[str, Any] | None = None
+) -> Job:
     """Run `work`, named as "package.module:function". `progress` holds until its first report."""
-    earlier = jobs(kind)
-    ended = [job for job in earlier if job.state != "running"]
-    if len(earlier) - len(ended) >= MOST_RUNNING:
-        raise InputError(f"{MOST_RUNNING} runs are under way already; wait for one to end, or cancel it.")
-    for old in ended[KEPT:]:
+    with _STARTING:
+        _make_room(kind, order)
+        return _launch(kind, work, request, order, progress or {})
+
+
+def _make_room(kind: str, order: Order) -> None:
+    running = [job for job in jobs() if job.state == "running"]
+    taken = [os.path.realpath(out) for job in running if (out := job.order.out)]
+    if order.out and os.path.realpath(order.out) in taken:
+        raise InputError(f"{order.out}: another run is writing there; wait for it, or cancel it.")
+    if sum(job.kind == kind for job in running) >= MOST_RUNNING:
+        raise InputError(
+            f"{MOST_RUNNING} such runs are under way already; wait for one to end, or cancel it."
+        )
+    for old in [job for job in jobs(kind) if job not in running][KEPT:]:
         shutil.rmtree(old.folder, ignore_errors=True)
-    job = Job(_folder(kind) / f"{time.time_ns():x}{secrets.token_hex(8)}")  # so that names sort by age
-    job.report(progress or {})
+
+
+def _launch(kind: str, work: str, request: bytes, order: Order, progress: Mapping[str, Any]) -> Job:
+    job = Job(_folder() / kind / f"{time.time_ns():016x}{secrets.token_hex(8)}")  # so that names sort by age
+    job._write("order", asdict(order))
+    job.report(progress)
     job.folder.chmod(0o700)
     command = [sys.executable, "-P", "-m", __name__, work, str(job.folder)]
     process = subprocess.Popen(command, stdin=subprocess.PIPE)
     Thread(target=process.communicate, args=(request,), daemon=True).start()
     while job.pid is None and process.poll() is None:
         time.sleep(0.01)
+    job._write("process", {"pid": process.pid})  # so that one which died at once is listed too
     return job
 
 
-def jobs(kind: str) -> list[Job]:
-    """Newest first."""
-    return [Job(folder) for folder in sorted(_folder(kind).glob("*/"), reverse=True)]
+def jobs(kind: str = "*") -> list[Job]:
+    """Newest first. One that is only just starting is not yet among them."""
+    found = _folder().glob(f"{kind}/{'[0-9a-f]' * 32}/process.json")
+    return sorted((Job(path.parent) for path in found), key=lambda job: job.id, reverse=True)
 
 
-def _folder(kind: str) -> Path:
-    return data_folder() / "jobs" / kind
+def _folder() -> Path:
+    return data_folder() / "jobs"
 
 
 def _run(work: str, job: Job) -> None:

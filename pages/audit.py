@@ -6,7 +6,7 @@ import streamlit as st
 from otherwise.engine.auditing.cases import explain_row
 from otherwise.engine.auditing.journal import TABLE, read_table
 from otherwise.pages.widgets.audit.findings import findings
-from otherwise.pages.widgets.audit.order import finished_folder, order_form
+from otherwise.pages.widgets.audit.order import finished_folder, order_form, say_origin
 from otherwise.pages.widgets.desk import hand_over
 from otherwise.pages.widgets.frame import open_page, working
 from otherwise.pages.widgets.memory import kept
@@ -20,6 +20,7 @@ with working("Reading the results"):
     version = folder, [path.stat().st_mtime_ns for path in folder.glob(TABLE)]
     table = kept("audit.table", version, lambda: read_table(folder))
 results = table.to_pandas()
+say_origin(folder, results)
 failed, explained = results[results["error"].notna()], results[results["error"].isna()]
 
 picked = findings(explained) if len(explained) else None

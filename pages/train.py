@@ -2,24 +2,24 @@
 
 import streamlit as st
 
-from otherwise.engine.counterfactual.training_job import MOST_EPISODES, start_training
+from otherwise.engine.counterfactual.training_job import KIND, MOST_EPISODES, start_training
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError
-from otherwise.pages.widgets.columns import load_asking
+from otherwise.pages.widgets.columns import episodes_asking
 from otherwise.pages.widgets.frame import open_page, say
+from otherwise.pages.widgets.runs import select_run, show_runs
+from otherwise.pages.widgets.train.curves import show_training
 from otherwise.pages.widgets.train.order import Order, order_form
-from otherwise.pages.widgets.train.runs import show_runs
 from otherwise.pages.widgets.train.shelf import show_shelf
 
 
 def own_episodes(order: Order) -> tuple[Episode, ...]:
-    recording = load_asking(order.files, "train.upload") if order.files else None
-    if recording is None:
+    episodes = episodes_asking(order.files, "train.upload") if order.files else ()
+    if not (count := len(episodes)):
         return ()
-    count = len(recording.episodes)
     taken = f", of which {MOST_EPISODES} are used" * (count > MOST_EPISODES)
     st.sidebar.caption(f"Read {count:,} episode{'s' * (count > 1)}{taken}. A quarter is held out.")
-    return recording.episodes
+    return episodes
 
 
 open_page()
@@ -34,9 +34,9 @@ with st.container():
         if st.sidebar.button("Train", type="primary", width="stretch", disabled=waiting):
             if order.lacks_rules:
                 raise InputError('Type your rules under "Mine", or choose "None" to train under no rules.')
-            start_training(order.world, order.name, order.recipe, episodes)
+            select_run(KIND, start_training(order.world, order.name, order.recipe, episodes))
     except InputError as error:
         say(str(error), "error")
 
-show_runs()
+show_training(show_runs(KIND))
 show_shelf()

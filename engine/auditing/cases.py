@@ -29,6 +29,7 @@ class Case:
     episode: Episode
     fingerprint: str  # of the files' names and contents, and the question
     rules: tuple[str, ...]
+    digest: str  # of the files' contents alone
 
     @property
     def key(self) -> str:
@@ -36,7 +37,7 @@ class Case:
 
     def row(self, **results: Any) -> Row:
         place = {"world": self.episode.world, "episode": self.number, "day": self.day}
-        return file_row(self.files, rules=list(self.rules), **place, **results)
+        return file_row(self.files, rules=list(self.rules), digest=self.digest, **place, **results)
 
 
 def file_row(files: Sequence[Path], **results: Any) -> Row:
@@ -47,13 +48,19 @@ def file_row(files: Sequence[Path], **results: Any) -> Row:
 
 def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None) -> Iterator[Case]:
     recording = load(*files, day_first=day_first)
-    digest = hashlib.sha256(repr((files, rules, day_first)).encode())
-    for path in files:
-        with path.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    digest = _digest(files)
+    fingerprint = hashlib.sha256(repr((files, rules, day_first, digest)).encode()).hexdigest()[:32]
     for number, episode in enumerate(recording.episodes):
         for day, span in world_named(episode.world).audit.cases(episode):
-            yield Case(files, number, day, span, episode, digest.hexdigest()[:32], rules)
+            yield Case(files, number, day, span, episode, fingerprint, rules, digest)
+
+
+def _digest(files: Sequence[Path | str]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with Path(path).open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:32]
 
 
 # A worker's last world: a recording's days come in a run, and share one fitted twin.
@@ -85,5 +92,10 @@ def examine(case: Case) -> Row:
 
 def explain_row(row: Row) -> Explanation:
     """The explanation behind a row of an audit's table, from its files."""
-    episode = load(*row["files"], day_first=row["day_first"]).episode(row["episode"])
+    recording = load(*row["files"], day_first=row["day_first"])
+    if row["digest"] not in (None, _digest(row["files"])):
+        raise InputError(
+            f"{row['file']}: has changed since the audit. Start the audit again to bring it up to date."
+        )
+    episode = recording.episode(row["episode"])
     return explain(episode, (row["window_start"], row["window_stop"]), row["rules"], after=row["better_with"])

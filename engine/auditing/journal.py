@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -46,6 +47,7 @@ SCHEMA = pa.schema(
         "files": pa.list_(pa.string()),
         "rules": pa.list_(pa.string()),
         "day_first": pa.bool_(),
+        "digest": pa.string(),
     }
 )
 
@@ -107,7 +109,8 @@ def write_table(folder: Path, rows: Iterator[Row]) -> pa.Table:
 
 
 def read_table(folder: Path) -> pa.Table:
-    try:
-        return pq.read_table(folder / TABLE, columns=SCHEMA.names).cast(SCHEMA)
-    except (OSError, pa.ArrowException):
-        raise InputError(f"{folder}: holds no finished audit.") from None
+    with suppress(OSError, pa.ArrowException):
+        table = pq.read_table(folder / TABLE, schema=SCHEMA)  # a column that an older table lacks is empty
+        if not table["files"].null_count:
+            return table
+    raise InputError(f"{folder}: holds no finished audit.")

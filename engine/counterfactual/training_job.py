@@ -7,14 +7,14 @@ from dataclasses import asdict, replace
 from itertools import islice
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, computed_field
 
 from otherwise.engine.counterfactual.library import check_name, shelve
 from otherwise.engine.counterfactual.policy import Policy, shipped_policy
 from otherwise.engine.counterfactual.recipe import Recipe
 from otherwise.engine.counterfactual.sampler import Performance, check_world, performance, sample_problems
 from otherwise.engine.episode import Episode
-from otherwise.engine.jobs import Job, start_job
+from otherwise.engine.jobs import Job, Order, rules_in_words, start_job
 from otherwise.engine.saved import restored_episode, stored_episode
 from otherwise.engine.world import open_world, world_class
 
@@ -37,6 +37,11 @@ class Run(BaseModel):
     curve: dict[int, Performance] = {}  # by round
     shipped: Performance | None = None  # on the same windows
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def share(self) -> float:
+        return self.done / self.recipe.rounds
+
 
 def start_training(world: str, name: str, recipe: Recipe, episodes: Sequence[Episode] = ()) -> Job:
     """What can be refused is refused here, before any process starts."""
@@ -46,7 +51,17 @@ def start_training(world: str, name: str, recipe: Recipe, episodes: Sequence[Epi
     taken = np.linspace(0, len(episodes), min(len(episodes), MOST_EPISODES), endpoint=False, dtype=int)
     run = Run(world=world, name=name, recipe=recipe, own_episodes=len(taken))
     request = _packed({int(number): episodes[number] for number in taken})
-    return start_job(KIND, f"{__name__}:work", request, run.model_dump(mode="json"))
+    rules = "Random rules" if recipe.rules is None else rules_in_words(recipe.rules)
+    order = Order(f'Training the {world} policy "{name}"', practised_on(len(taken), recipe.subjects), rules)
+    return start_job(KIND, f"{__name__}:work", request, order, run.model_dump(mode="json"))
+
+
+def practised_on(own_episodes: int, subjects: Sequence[str]) -> str:
+    if own_episodes:
+        return f"{own_episodes} own episode{'s' * (own_episodes > 1)}"
+    return f"Simulated: {', '.join(subjects[:3]) or 'the whole range'}" + f" and {len(subjects) - 3} more" * (
+        len(subjects) > 3
+    )
 
 
 def run_of(job: Job) -> Run | None:

@@ -1,6 +1,6 @@
 """Panels from users' files: a table of `id,period,state,action,next_state`, or recordings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from otherwise.engine.preferences.problem import (
     numbered,
 )
 from otherwise.engine.preferences.problem_file import read_problem
-from otherwise.engine.readers import UnknownTable, episodes_of, load, people_in
+from otherwise.engine.readers import UnknownTable, episodes_of, people_in
 from otherwise.engine.readers.numbers import BLANK, to_numbers
 from otherwise.engine.readers.sources import Source
 from otherwise.engine.readers.table import Table, open_table
@@ -28,13 +28,6 @@ COLUMNS = ("id", "period", "state", "action", "next_state")
 def read_panel(source: Source, problem: Source | None = None) -> Panel:
     """Without a problem file, the transitions are estimated from the panel and every reward is free."""
     return _panel(open_table(source, COLUMNS), None if problem is None else read_problem(problem))
-
-
-def read_recordings(recordings: Iterable[Sequence[Source]], day_first: bool | None = None) -> Panel:
-    """Each item holds the files of one recording."""
-    return panel_from_episodes(
-        [each for files in recordings for each in load(*files, day_first=day_first).episodes]
-    )
 
 
 def read_choices(

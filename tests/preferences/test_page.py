@@ -2,6 +2,8 @@ import json
 
 from playwright.sync_api import expect
 
+from otherwise.engine.files import ASSETS
+
 HOSTILE = "<a href='x'>![x](y)</a>"
 
 
@@ -88,3 +90,18 @@ def test_an_uploaded_panel_is_checked_and_needs_an_anchor_for_type_b(page):
 
     choose(page, "Segments", "3")
     expect(page.get_by_role("alert")).to_contain_text("too few individuals for 3 segments")
+
+
+def test_uploads_are_sorted_into_people_and_a_bad_file_is_named(page):
+    samples = [
+        ASSETS / "samples" / "glucose" / f"{name}.csv" for name in ("child", "late-bolus", "two-weeks")
+    ]
+    files = {path.name: path.read_bytes() for path in samples} | {"notes.csv": b"shopping\nmilk\n"}
+    page.goto("/preferences")
+    page.get_by_text("Recordings", exact=True).click()
+    expect(page.get_by_text("Upload the recordings")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(
+        [{"name": name, "mimeType": "", "buffer": content} for name, content in files.items()]
+    )
+    expect(page.get_by_text("Left out. notes.csv")).to_be_visible()
+    expect(page.get_by_text("at least 4 individuals to tell two apart, and the data has 3")).to_be_visible()

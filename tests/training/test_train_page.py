@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 
@@ -43,7 +44,7 @@ def test_a_policy_is_trained_on_an_upload_that_nobody_else_sees_and_is_then_used
     )
     expect(page.get_by_text("A quarter is held out")).to_be_visible()
     press(page, "Train")
-    expect(page.get_by_text('the lander policy "My flights"')).to_be_visible()
+    expect(page.get_by_text('Training the lander policy "My flights"')).to_be_visible()
 
     page.reload()  # a new session, as another tab has
     expect(page.get_by_text('Saved the lander policy "My flights"')).to_be_visible(timeout=180_000)
@@ -59,6 +60,13 @@ def test_a_policy_is_trained_on_an_upload_that_nobody_else_sees_and_is_then_used
     expect(page.get_by_role("combobox", name="Counterfactual policy")).to_have_value("My flights")
 
 
+def test_the_glucose_page_says_that_ones_own_policy_is_in_use(page):
+    shelve(shipped_policy("glucose"), "Mine")
+    page.goto("/train")
+    press(page, "Use")
+    expect(page.locator(".st-key-in-force")).to_contain_text(re.compile("Your policy.*Mine"))
+
+
 def test_a_killed_or_cancelled_run_says_so_and_harms_nothing(page):
     shelve(shipped_policy("lander"), "Earlier")
     before = (saved_policies("lander")["Earlier"] / FILE).read_bytes()
@@ -69,12 +77,20 @@ def test_a_killed_or_cancelled_run_says_so_and_harms_nothing(page):
     page.get_by_label("My rules, one a line").fill("y > 1 -> 0, 0")
     press(page, "Train")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
-    os.kill(jobs("train")[0].pid, signal.SIGKILL)
-    expect(page.get_by_role("alert")).to_contain_text("was killed at round")
-
+    page.get_by_role("radio", name="None").click()
     press(page, "Train")
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(2)
+    newer, older = (page.locator(f".st-key-run-{job.id}") for job in jobs("train")[:2])
+    os.kill(jobs("train")[1].pid, signal.SIGKILL)
+    expect(older).to_contain_text("killed from outside")
+    expect(older).to_contain_text("Rules: y > 1 -> 0, 0")
+    expect(newer).to_contain_text("No rules")
+
+    page.goto("/audit")  # a new session, on another page
     press(page, "Cancel")
-    expect(page.get_by_text('Cancelled the lander policy "Earlier"')).to_be_visible()
+    expect(newer).to_contain_text('"Earlier": cancelled')
+    older.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("alert")).to_contain_text("was killed at round")
     assert [(folder / FILE).read_bytes() for folder in saved_policies("lander").values()] == [before]
 
 

@@ -1,18 +1,20 @@
 """Starting an audit in the background, and following it."""
 
 import json
+import os
 from pathlib import Path
 
+import pandas as pd
 import streamlit as st
 
+from otherwise.engine.auditing.journal import TABLE
+from otherwise.engine.errors import InputError
 from otherwise.engine.files import ASSETS
-from otherwise.engine.jobs import Job, data_folder, start_job
-from otherwise.pages.widgets.frame import say, working
+from otherwise.engine.jobs import Order, data_folder, rules_in_words, start_job
+from otherwise.pages.widgets.frame import say
+from otherwise.pages.widgets.runs import select_run, show_runs
 
-ENDINGS = {
-    "cancelled": "The audit was cancelled. Start it again to go on from where it stopped.",
-    "killed": "The audit was stopped from outside. Start it again to go on from where it stopped.",
-}
+KIND = "audit"
 
 
 def order_form() -> None:
@@ -31,13 +33,14 @@ def order_form() -> None:
         )
         begin = st.form_submit_button("Start the audit", type="primary", width="stretch")
         look = st.form_submit_button("Open finished results", width="stretch")
+    if st.sidebar.button("Audit the samples", width="stretch"):
+        _start(ASSETS / "samples", data_folder() / "sample-audit", [])
     source, out = (source or "").strip(), (out or "").strip()
     if begin and source and out:
         typed = [rule for rule in (rules or "").splitlines() if rule.strip()]
         _start(Path(source).expanduser(), Path(out).expanduser(), typed)
     elif look and out:
-        st.session_state.pop("audit.job", None)
-        st.session_state["audit.shown"] = Path(out).expanduser()
+        _open(Path(out).expanduser())
     elif begin:
         say("Name the folder to audit and a folder for the results.", "error")
     elif look:
@@ -46,36 +49,43 @@ def order_form() -> None:
 
 def finished_folder() -> Path:
     """The results to show. Until there are some, it shows why not and ends the run."""
-    if "audit.shown" not in st.session_state:
+    job = show_runs(KIND)
+    if job is None and "audit.opened" in st.session_state:
+        return st.session_state["audit.opened"]
+    if job is None or job.order.out is None:
         st.write(
             "Every flight or patient-day in a folder is explained, to show where the most could have been "
             "gained and which changes come up again and again. Name a folder on the left, or try the samples."
         )
-        if st.button("Audit the samples", type="primary"):
-            _start(ASSETS / "samples", data_folder() / "sample-audit", [])
-            st.rerun()
         st.stop()
-    if (job := st.session_state.get("audit.job")) and job.state != "done":
-        if job.state == "running":
-            _follow(job)
-        else:
-            say(job.error or ENDINGS[job.state], "error" if job.error else "info")
+    out, state = Path(job.order.out), job.state
+    if state in ("cancelled", "killed"):
+        say("This audit did not finish. Start it again to go on from where it stopped.")
+    if state != "done":
         st.stop()
-    return st.session_state["audit.shown"]
+    if any(table.stat().st_mtime > job.last_report for table in out.glob(TABLE)):
+        say("A later audit has replaced this one's results.", "warning")
+        st.button("Open the later results", on_click=_open, args=(out,))
+        st.stop()
+    return out
+
+
+def say_origin(folder: Path, results: pd.DataFrame) -> None:
+    """From the results themselves, whatever the form on the left says by now."""
+    if files := [file for own in results["files"] for file in own]:
+        rules = rules_in_words(next(iter(results["rules"].dropna().map(list)), []))
+        say(f"The results in {folder}, of {os.path.commonpath(files)}. {rules}.", "quiet")
+
+
+def _open(out: Path) -> None:
+    select_run(KIND, None)
+    st.session_state["audit.opened"] = out
 
 
 def _start(source: Path, out: Path, rules: list[str]) -> None:
     request = json.dumps({"paths": [str(source)], "out": str(out), "rules": rules}).encode()
-    with working("Starting"):
-        job = start_job("audit", "otherwise.engine.auditing.auditing:audit_job", request)
-    st.session_state.update({"audit.job": job, "audit.shown": out})
-
-
-@st.fragment(run_every=0.5)
-def _follow(job: Job) -> None:
-    if job.state != "running":
-        st.rerun()
-    tally = job.progress
-    done = tally.get("explained", 0) + tally.get("resumed", 0)
-    st.progress(tally.get("share", 0.0), f"{done:,} episodes explained" if done else "Reading the files")
-    st.button("Cancel", on_click=job.cancel)
+    order = Order("Audit", str(source), rules_in_words(rules), str(out.absolute()))
+    try:
+        select_run(KIND, start_job(KIND, "otherwise.engine.auditing.auditing:audit_job", request, order))
+    except InputError as error:
+        say(str(error), "error")

@@ -6,14 +6,14 @@ from typing import Any
 import streamlit as st
 
 from otherwise.engine.arrays import Array
+from otherwise.engine.preferences.binning import panel_from_episodes
 from otherwise.engine.preferences.examples import examples
 from otherwise.engine.preferences.panel import Panel
-from otherwise.engine.preferences.reading import read_panel, read_recordings
+from otherwise.engine.preferences.reading import read_panel
+from otherwise.pages.widgets.columns import episodes_asking
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.uploads import kept_uploads
-
-DATES = {None: "As the files tell", True: "Day first", False: "Month first"}
 
 
 def remembered(name: str, *whose: object) -> dict[str, Any]:
@@ -94,17 +94,12 @@ def _uploaded_panel() -> Panel:
 def _recordings() -> Panel:
     with st.sidebar:
         files = kept_uploads(
-            "Recordings", "preferences.recordings", "One file or zip file for each individual."
+            "Recordings", "preferences.recordings", "Files or zip files, which are sorted into individuals."
         )
     if not files:
         say("Upload the recordings of several people or agents, to see how their styles differ.")
         st.stop()
-    day_first = st.sidebar.selectbox(
-        "Dates such as 03/04", DATES, format_func=DATES.__getitem__, **remembered("dates")
-    )
     with working("Reading"):
-        return kept(
-            "preferences.panel",
-            (files, day_first),
-            lambda: read_recordings(([file] for file in files), day_first),
-        )
+        if not (episodes := episodes_asking(files, "preferences.upload")):
+            st.stop()
+        return kept("preferences.panel", episodes, lambda: panel_from_episodes(episodes))

@@ -8,7 +8,9 @@ from typing import Any
 import streamlit as st
 
 from otherwise.engine.counterfactual.library import discard, saved_policies
+from otherwise.engine.counterfactual.training_job import practised_on
 from otherwise.engine.errors import InputError
+from otherwise.engine.jobs import rules_in_words
 from otherwise.engine.worlds import BUILT_IN
 from otherwise.pages.widgets.desk import use_policy
 from otherwise.pages.widgets.frame import say
@@ -56,15 +58,14 @@ def _confirmation(world: str, name: str, key: str) -> None:
 
 
 def _described(world: str, training: Mapping[str, Any]) -> str:
-    own, subjects = training.get("own_episodes"), training.get("subjects", ())
-    source = ", ".join(subjects[:3]) + f" and {len(subjects) - 3} more" * (len(subjects) > 3)
     parts = [
         world.capitalize(),
-        f"{own} own episode{'s' * (own > 1)}" if own else source or "the whole range",
-        "our settings" if training.get("credit") == "dense" else "the paper's settings",
+        practised_on(training.get("own_episodes", 0), training.get("subjects", ())),
+        "Random rules" if training.get("rules") is None else rules_in_words(training["rules"]),
+        "Our settings" if training.get("credit") == "dense" else "The paper's settings",
         f"{training.get('rounds')} rounds",
-        f"seed {training.get('seed')}",
+        f"Seed {training.get('seed')}",
     ]
     if score := training.get("held_out"):
-        parts.append(f"success rate {score['success_rate']:.0%}")
+        parts.append(f"Success rate {score['success_rate']:.0%}")
     return " · ".join(parts)

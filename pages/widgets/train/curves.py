@@ -1,11 +1,11 @@
-"""Trainings under way, and the last one that ended."""
+"""One training run: how it ended, and its curves."""
 
 import streamlit as st
 
 from otherwise.engine.counterfactual.figures import learning_figure
 from otherwise.engine.counterfactual.library import saved_policies
-from otherwise.engine.counterfactual.training_job import HELD_OUT_WINDOWS, KIND, Run, run_of
-from otherwise.engine.jobs import Job, State, jobs
+from otherwise.engine.counterfactual.training_job import HELD_OUT_WINDOWS, Run, run_of
+from otherwise.engine.jobs import Job, State
 from otherwise.pages.widgets.desk import use_policy
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say
@@ -18,21 +18,18 @@ MEASURES = {
 UNHARMED = "Policies saved earlier are unharmed."
 
 
-def show_runs() -> None:
-    states = {job: job.state for job in jobs(KIND)}
-    if not states:
+def show_training(job: Job | None) -> None:
+    if job is None:
         say("Choose what to practise on, and press Train. The curves appear here as the policy learns.")
-    for number, (job, state) in enumerate(states.items()):
-        if number == 0 or state == "running":
-            st.fragment(_show, run_every=1 if state == "running" else None)(job, state)
+    else:
+        st.fragment(_show, run_every=1 if job.state == "running" else None)(job)
 
 
-def _show(job: Job, state: State) -> None:
-    if job.state != state:
-        st.rerun()
+def _show(job: Job) -> None:
+    state = job.state
     run = run_of(job)
     if run is None:
-        say(f"The record of the last training is damaged. {UNHARMED}", "error")
+        say(f"The record of this training is damaged. {UNHARMED}", "error")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         _status(job, state, run)
@@ -51,10 +48,7 @@ def _status(job: Job, state: State, run: Run) -> None:
     what, rounds = f'the {run.world} policy "{run.name}"', run.recipe.rounds
     reached = f"at round {run.done:,} of {rounds:,}"
     if state == "running":
-        with st.container():
-            say(f"Training {what}: {reached}." if run.done else f"Getting ready to train {what}.", "plain")
-            st.progress(run.done / rounds)
-        st.button("Cancel", key=f"train.{job.id}.cancel", on_click=job.cancel)
+        say(f"Now training {what}, {reached}." if run.done else f"Getting ready to train {what}.")
     elif state == "done":
         say(f"Saved {what}, after {rounds:,} rounds in {run.seconds:.0f} s.", "good")
         if run.name in saved_policies(run.world) and st.button(f"Use it on the {run.world} page"):
@@ -63,5 +57,3 @@ def _status(job: Job, state: State, run: Run) -> None:
         say(f"Cancelled {what} {reached}. {UNHARMED}")
     elif state == "killed":
         say(f"The training of {what} was killed {reached}, and saved nothing. {UNHARMED}", "error")
-    else:
-        say(f"Could not train {what}. {job.error}", "error")
