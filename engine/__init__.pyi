@@ -23,6 +23,7 @@ from .readers import people_in as people_in
 from .readers.agents import load_agent as load_agent
 from .readers.agents import save_agent as save_agent
 from .readers.environment import Environment as Environment
+from .repairing.repairing import repair as repair
 from .saved import reopen as reopen
 from .saved import save as save
 from .showing import plot as plot

@@ -68,10 +68,13 @@ class Rulebook:
             raise InputError(f'"{name}" is not a signal; choose from {", ".join(self.signals)}.')
         return self.signals[name].value(name, quantity.number, quantity.unit)
 
+    def column(self, signal: str) -> int:
+        column = self.signals[signal].column
+        return list(self.signals).index(signal) if column is None else column
+
     def _test(self, comparison: Comparison) -> Callable[[Array], Mask]:
         threshold, compare = self.threshold(comparison), OPERATORS[comparison.operator]
-        column = self.signals[comparison.signal].column
-        column = list(self.signals).index(comparison.signal) if column is None else column
+        column = self.column(comparison.signal)
         if comparison.absolute:
             return lambda observations: compare(np.abs(observations[..., column]), threshold)
         return lambda observations: compare(observations[..., column], threshold)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, train
+from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, repair, train
 from otherwise.engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -18,6 +18,7 @@ app.command()(explain.whatif)
 app.command()(explain.verify)
 app.command()(train.train)
 app.command()(audit.audit)
+app.command()(repair.repair)
 app.command("compile")(dashboard.compile_kernels)
 app.command()(preferences.preferences)
 

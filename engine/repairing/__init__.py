@@ -1,0 +1,1 @@
+"""Repair: a small standing patch on an agent, learnt without hindsight and judged on new episodes."""
