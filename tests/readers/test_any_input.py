@@ -145,7 +145,7 @@ def dataset(**observations):
         (lambda: exports.zipped({"a": b"1" * 5 * limits.MEGABYTE}), "at most 4 MB"),
         (lambda: exports.zipped({name: packed_arrays(3) for name in "ab"}), "at most 4 MB"),
         (lambda: exports.zipped({str(n): b"" for n in range(limits.FILES + 1)}), "2,000 files"),
-        (lambda: b"1\n" * (limits.TABLE_ROWS + 1), "3,000,000 rows"),
+        (lambda: b"1" + b"\n" * (limits.TABLE_ROWS + 1), "3,000,000 rows"),
         (lambda: b"1\n" * 99_999 + b"1," * limits.LINE_CHARACTERS, "1,000,000 characters"),
         (lambda: b"[" * 100_000, "nested too deeply"),
         (far_corner, "cells"),
