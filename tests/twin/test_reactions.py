@@ -12,6 +12,7 @@ from clinic.physiology import Model
 from clinic.pumps import Device
 
 from otherwise import engine
+from otherwise.engine.files import ASSETS
 from otherwise.engine.saved import reopen
 from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic.notes import CLOSED_LOOP, caveats
@@ -129,3 +130,22 @@ def test_a_low_that_a_snack_stops_still_counts(loop, meals):
     asked = engine.whatif(loop, (meals[2], meals[2] + 1), scale_bolus=5)
     assert asked.counterfactual["reactions"][:, 2].sum() > 10
     assert not asked.answer.safe and "eaten for lows" in asked.summary
+
+
+@pytest.mark.parametrize("who", ["agent", "loop"])
+def test_a_simulators_table_is_handed_over_and_simglucose_agrees(who):
+    world = engine.open_world(ASSETS / "samples" / "glucose" / "missed-bolus.csv")
+    asked = engine.whatif(world, (250, 270), scale_basal=2, after=who)
+    assert asked.distance == engine.whatif(world, (250, 270), scale_basal=2).distance
+    more_u = 3 * np.sum((asked.counterfactual["actions"] - asked.original["actions"])[270:])
+    assert abs(more_u) > 0.5 and f"takes over, and gives {abs(more_u):.1f} U" in asked.summary
+    assert max(np.abs(difference).max() for difference in world.differences(asked)) < world.tolerance
+
+
+def test_an_agent_that_is_given_goes_on_by_default():
+    path = ASSETS / "samples" / "glucose" / "missed-bolus.csv"
+    asked = engine.explain(path, (250, 270), agent=lambda seen: seen[:, :1] / 10_000, guard=False)
+    arm = asked.counterfactual
+    assert asked.found and arm["actions"][270:] == pytest.approx(arm["sensor"][270:-1] / 10_000, rel=1e-5)
+    with pytest.raises(engine.InputError, match="nobody reacts"):
+        engine.explain(path, (250, 270), after="reactions")

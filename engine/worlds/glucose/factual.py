@@ -24,7 +24,10 @@ class Copies:
 
     def __init__(self, imputed: Imputed, bodies: Bodies, members: Indices, count: int, steps: int) -> None:
         self.imputed, self.members, self.step = imputed, members, 0
-        self.appearance = bodies.appearance[members]  # for all copies, or for each in turn
+        everyone = len(members) == len(bodies.states)  # a copy of a year's would take much memory
+        self.appearance = bodies.appearance[
+            slice(None) if everyone else members
+        ]  # for all copies, or for each
         self._parameters, self._background = bodies.parameters[members], bodies.background_u_per_min
         self._states = np.tile(bodies.states[members], (count, 1))
         self.doses = np.empty((count, steps))

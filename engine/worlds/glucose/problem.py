@@ -1,6 +1,7 @@
 """One window of a glucose recording: its goal, its low guard, and what else an answer has to meet."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array, Indices, Mask
+from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import FREE, Arm
 from otherwise.engine.problem import Problem, Score
 from otherwise.engine.question import Question, Window
@@ -20,9 +22,11 @@ from otherwise.engine.worlds.glucose.band import band
 from otherwise.engine.worlds.glucose.edits import edits_between, shares
 from otherwise.engine.worlds.glucose.factual import Factual
 from otherwise.engine.worlds.glucose.limits import Limits, Space
+from otherwise.engine.worlds.glucose.loop import closed_loop
 from otherwise.engine.worlds.glucose.settings import PAPER_TARGET, Settings, deviation, paper_reward
 from otherwise.engine.worlds.glucose.simulator import GlucoseSimulator, Trace
 
+HANDED_TO = ("agent", "loop")
 ADDED_SHARE_OF_DAY = 0.2
 LOW_AHEAD_MIN = 255  # a low that starts this soon after the window is what the question is about
 NO_MORE_BEFORE_MIN = 90  # before a low
@@ -47,10 +51,40 @@ class GlucoseProblem(Problem):
         self.limits = Limits(self.imputed, self.settings, self.start, self.steps)
         self.limited = self.limits.any
         self.practical = self.settings.practical or question.max_edits is not None
-        self.reacting: int | None = None  # the step from which pump and person dose as they see fit
-        if factual.patient.reactions and question.after != "recorded":
+        self.after, self.reacting = self._who_goes_on(), None
+        if self.after in HANDED_TO:
+            self.controller = self._handing_to(
+                self.agent if self.after == "agent" else closed_loop(self.imputed)
+            )
+        if factual.patient.reactions and self.after != "recorded":
             # An answer says what to give in its window; the user's own change leaves the rest to them.
-            self.reacting = 0 if question.kind == "whatif" and not self.limited else self.steps
+            own = 0 if question.kind == "whatif" and not self.limited else self.steps
+            self.reacting = len(self.recorded) if self.controller else own  # the step from which they dose
+
+    def _who_goes_on(self) -> str:
+        question, name = self.question, self.imputed.episode.name
+        if question.after == "reactions" and not self.factual.patient.reactions:
+            raise InputError(f'{name}: nobody reacts in a simulator\'s table; choose "agent" or "loop".')
+        if question.after == "loop" and not self.imputed.usual_basal_u_per_h:
+            raise InputError(f"{name}: has no pump's basal for a closed loop to set.")
+        if question.agent and self.settings.goal == "risk":
+            return question.after or "agent"
+        return question.after or ("reactions" if self.factual.patient.reactions else "recorded")
+
+    def _handing_to(self, doser: Controller) -> Controller:
+        def act(step: int, seen: Array) -> Array:
+            recorded = np.tile(self.imputed.actions[step], (len(seen), 1))
+            actions = recorded if step < self.start + self.steps else doser(step, seen)
+            return np.where(np.isnan(actions), recorded, actions)
+
+        return act
+
+    def _decided(self, actions: Array) -> Array:
+        """Without what is done by whoever was handed the controls, which is a reaction."""
+        if not self.controller:
+            return actions
+        steps = np.arange(actions.shape[-2])
+        return np.where(steps[:, None] < self.steps, actions, self.recorded[steps])
 
     def _following(self, agent: Agent) -> Controller:
         """An agent sets a rate, in place of basal and bolus together."""
@@ -121,7 +155,7 @@ class GlucoseProblem(Problem):
         return lows.eases(self.factual.glucose[slice(*low)], trace.glucose[:, slice(*low)])
 
     def score(self, trace: Trace, actions: Array) -> Score:
-        change = dose(actions, self.step_min) - self.factual.doses[: actions.shape[1]]
+        change = dose(self._decided(actions), self.step_min) - self.factual.doses[: actions.shape[1]]
         margin = self.max_added_u + 1e-3 - change.sum(axis=1) * self.step_min
         if self.settings.guard:
             margin = np.minimum(margin, self.headroom(trace).min(axis=(1, 2)))
@@ -218,6 +252,9 @@ class GlucoseProblem(Problem):
         if unsafe.max(initial=0) > steps:
             steps = min(unsafe[-1] + 60 // self.step_min, len(self.recorded))
         unchanged = np.broadcast_to(factual.glucose, trace.bodies.shape[1:])
+        if self.controller:
+            snacks, decided = 0 if trace.reactions is None else trace.reactions, self._decided(actions)
+            trace, actions = replace(trace, reactions=actions - decided + snacks), decided
         reactions = None if trace.reactions is None else 0 * trace.reactions[:1]
         tail = self._tail(steps, self.recorded, Trace(unchanged[None], factual.sensor[None], reactions), 0)
         before = self.imputed.arm(self.start, banded="glucose_low" in tail)
@@ -241,16 +278,16 @@ class GlucoseProblem(Problem):
 
     def details(self, trace: Trace, actions: Array, governed: Indices, index: int) -> dict[str, Any]:
         patient, own = self.factual.patient, Trace(trace.bodies[[index]], trace.sensor[[index]])
+        decided = self._decided(actions[index])
         details = {
+            "after": self.after,
             "safe": bool(self.headroom(own).min() >= 0),
             "patient": {"name": patient.label, **patient.summary()},
             "drop_mgdl_per_u": float(self.factual.responses[0].max()),
-            "added_u": float(
-                (dose(actions[index], self.step_min) - self.factual.doses).sum() * self.step_min
-            ),
+            "added_u": float((dose(decided, self.step_min) - self.factual.doses).sum() * self.step_min),
         }
         if self.question.kind == "explain" and (self.question.max_edits or self.imputed.pen_step_u):
-            edits = edits_between(self.recorded, actions[index], governed == FREE)
+            edits = edits_between(self.recorded, decided, governed == FREE)
             details["shares"] = shares(
                 edits, self.recorded[: self.horizon], actions[index, : self.horizon], self._gains
             )

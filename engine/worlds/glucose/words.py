@@ -131,7 +131,8 @@ def changes(explanation: Explanation) -> str:
 
 
 def _sentence(explanation: Explanation, unit: Unit) -> str:
-    what = changes(explanation)
+    handed = explanation.found and explanation.answer.details.get("after") in reacted.HANDED
+    what = changes(explanation) or "With no change in the window" * handed
     return " ".join(filter(None, [explanation.reason, what and f"{what}: {_effect(explanation, unit)}."]))
 
 

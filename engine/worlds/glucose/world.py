@@ -23,7 +23,7 @@ from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.factual import Factual
 from otherwise.engine.worlds.glucose.imputed import Imputed
 from otherwise.engine.worlds.glucose.patient import Patient
-from otherwise.engine.worlds.glucose.problem import GlucoseProblem
+from otherwise.engine.worlds.glucose.problem import HANDED_TO, GlucoseProblem
 from otherwise.engine.worlds.glucose.settings import Settings, symmetric
 from otherwise.engine.worlds.glucose.simulator import Trace
 from otherwise.engine.worlds.glucose.virtual import VirtualPatient, recognise
@@ -38,7 +38,12 @@ SPACES = Spaces(range(1, 6), 1, 0.0, 1.5, open_ended=True)  # in U/min, or multi
 
 
 class GlucoseWorld(World):
-    Settings, signals, parts, controllers = Settings, SIGNALS, tuple(PARTS), ("recorded", "reactions")
+    Settings, signals, parts, controllers = (
+        Settings,
+        SIGNALS,
+        tuple(PARTS),
+        ("recorded", "reactions", *HANDED_TO),
+    )
     prescribe = staticmethod(prescribe)
 
     def __init__(self, episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> None:
@@ -121,7 +126,7 @@ class GlucoseWorld(World):
             glucose = stock_replay(patient.label, served, doses, self.imputed.step_min)["BG"].to_numpy()
             found += [
                 np.maximum(glucose, 0) - arm["glucose"],
-                60 * (arm["actions"] - dose(arm["parts"], self.imputed.step_min)),
+                60 * (arm["actions"] - dose(_delivered(arm), self.imputed.step_min)),
             ]
             rows = slice(start, start + problem.horizon + 1)
             scores.append(
@@ -131,7 +136,7 @@ class GlucoseWorld(World):
             )
         # Sensor noise cannot be drawn again, but the sensor has to move as the glucose does.
         found.append(
-            rollout(problem, arms[1]["parts"][None, start:]).trace.sensor[0] - arms[1]["sensor"][rows]
+            rollout(problem, _delivered(arms[1])[None, start:]).trace.sensor[0] - arms[1]["sensor"][rows]
         )
         return [
             *found,
@@ -144,3 +149,7 @@ class GlucoseWorld(World):
         """simglucose's tables may be rounded."""
         rounding = self.patient.error_mgdl(0, self.steps) if isinstance(self.patient, VirtualPatient) else 0
         return KERNEL_ERROR_MGDL + rounding
+
+
+def _delivered(arm: Arm) -> Array:
+    return arm["parts"] + arm.get("reactions", 0)

@@ -18,6 +18,12 @@ RULES = {
     "policy": "Follow the PPO agent when low",
     "none": "No rule",
 }
+AFTER = {
+    "reactions": "Pump and person",
+    "recorded": "The recorded doses",
+    "loop": "A closed loop",
+    "agent": "The PPO agent",
+}
 PRESETS = {"suspend": (80, 0.0), "paper": (100, 1.8), "policy": (100, 0.0), "none": (80, 0.0)}
 
 
@@ -84,8 +90,17 @@ def _questions(visit: GlucoseVisit) -> None:
     _scale(
         visit, "Speed of meal absorption", "absorption", percents, "{:.0%}".format, help="Fat slows a meal."
     )
+    _who_goes_on(visit)
     st.checkbox("No change to boluses", **visit.bound("no_boluses"))
     st.checkbox("No change to the basal", **visit.bound("no_basal"))
+
+
+def _who_goes_on(visit: GlucoseVisit) -> None:
+    usual = "reactions" if visit.episode.true_mgdl is None else "recorded"
+    chosen = visit.form.after if visit.form.after in AFTER else usual
+    offered = dict.fromkeys([usual, "recorded", *("loop", "agent") * (not visit.episode.on_pens), chosen])
+    bound = visit.bound("after", chosen, lambda who: visit.choose(after=None if who == usual else who))
+    st.selectbox("Who goes on after the window", offered, format_func=AFTER.__getitem__, **bound)
 
 
 def _scale(

@@ -30,7 +30,12 @@ def caveats(explanation: Explanation) -> list[str]:
     )
     assumed = bool(episode.long_acting_assumed[explanation.window[0] : stop].any())
     learnt = bool(explanation.answer.details.get("patient", {}).get("pump"))
-    replayed = (episode.closed_loop or learnt) and not (learnt and "reactions" in explanation.original)
+    after = explanation.answer.details.get("after", "recorded")
+    replayed = (
+        (episode.closed_loop or learnt)
+        if after == "recorded"
+        else after == "reactions" and episode.closed_loop > learnt
+    )
     said = [reacted.sentence(explanation), unknown * bool(unknown_min >= UNKNOWN_MIN)]
     return list(filter(None, [*said, NO_LONG_ACTING * assumed, CLOSED_LOOP * replayed]))
 
@@ -68,7 +73,7 @@ def assumptions(explanation: Explanation, unit: Unit = MGDL) -> list[str]:
         notes.append(
             "The line comes from a twin fitted to this log; the band holds 90% of the likely courses."
         )
-    if "reactions" in explanation.original:
+    if explanation.answer.details.get("after") == "reactions":
         notes.append("Pump and person react as they do elsewhere in the log, by the amounts to be expected.")
     if len(explanation.original["actions"]) > episode.steps:
         notes.append("Past the end of the recording, the usual basal runs and nothing is eaten.")

@@ -9,6 +9,7 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.worlds.glucose.actions import BASAL
 from otherwise.engine.worlds.glucose.clinic.sides import glucose_episode
 
+HANDED = {"agent": "the agent", "loop": "a closed loop"}
 LEAST_U, LEAST_G = 0.095, 2.5  # that are worth telling
 
 
@@ -22,7 +23,13 @@ def amounts(explanation: Explanation) -> Array | None:
 
 
 def sentence(explanation: Explanation) -> str | None:
-    if (each := amounts(explanation)) is None or not (told := list(_phrases(*each.sum(axis=0)))):
+    if (each := amounts(explanation)) is None:
+        return None
+    basal_u, bolus_u, carbs_g = each.sum(axis=0)
+    if who := HANDED.get(explanation.answer.details.get("after", "")):
+        more_u = basal_u + bolus_u
+        return f"After the window {who} takes over, and gives {abs(more_u):.1f} U {_more(more_u)} than was recorded."
+    if not (told := list(_phrases(basal_u, bolus_u, carbs_g))):
         return None
     return f"In response, {', '.join(told[:-1])}{' and ' * (len(told) > 1)}{told[-1]}."
 
@@ -31,6 +38,10 @@ def _phrases(basal_u: float, bolus_u: float, carbs_g: float) -> Iterator[str]:
     if abs(basal_u) >= LEAST_U:
         yield f"the pump would have {'added' if basal_u > 0 else 'held back'} {abs(basal_u):.1f} U of basal"
     if abs(bolus_u) >= LEAST_U:
-        yield f"corrections would have been {abs(bolus_u):.1f} U {'more' if bolus_u > 0 else 'less'}"
+        yield f"corrections would have been {abs(bolus_u):.1f} U {_more(bolus_u)}"
     if abs(carbs_g) >= LEAST_G:
-        yield f"about {abs(carbs_g):.0f} g {'more' if carbs_g > 0 else 'less'} would have been eaten for lows"
+        yield f"about {abs(carbs_g):.0f} g {_more(carbs_g)} would have been eaten for lows"
+
+
+def _more(amount: float) -> str:
+    return "more" if amount > 0 else "less"

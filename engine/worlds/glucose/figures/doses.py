@@ -14,7 +14,7 @@ from otherwise.engine.worlds.glucose.figures.axes import clocks
 from otherwise.engine.worlds.glucose.spelling import units
 
 MEAL, REACTION = "#b9770e", "#12a07a"
-REACTING, REACTION_LIFT = "Pump and person react", -0.45
+REACTING, REACTION_LIFT = "In response", -0.45
 MEAL_ROW, BOLUS_ROW, MICRO_ROW = 1.0, 0.0, -0.5
 MICRO_U, MICRO_FROM = 0.75, 6  # a closed loop's many small boluses get a thin row of their own
 BASAL_HEADROOM = 1.15

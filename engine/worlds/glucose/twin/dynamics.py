@@ -76,16 +76,17 @@ def follow(
 ) -> tuple:
     """Steer every body along `plasma_mgdl` by adding to `appearance`.
 
-    Returns the appearance that each body got (bodies x ticks) and its states (ticks x bodies x STATES).
+    Returns the appearance that each body got (bodies x ticks) and its states on the hour
+    (hours x bodies x STATES).
     """
-    count = len(states)
+    count, hour = len(states), 60 // tick_min
     steered = np.empty((count, len(doses)), np.float32)
-    paths = np.empty((len(doses), count, states.shape[1]), np.float32)
+    paths = np.empty((len(doses) // hour + 1, count, states.shape[1]))
     flux, dose, lasting = np.empty((count, 2 * tick_min + 1)), np.empty((count, 1)), np.zeros(count)
     for tick in range(len(doses)):
         for body in range(count):
-            for state in range(states.shape[1]):
-                paths[tick, body, state] = states[body, state]
+            for state in range(states.shape[1] * (tick % hour == 0)):
+                paths[tick // hour, body, state] = states[body, state]
             miss = plasma_mgdl[tick] * parameters[body, VOLUME] - states[body, PLASMA]
             lasting[body] += miss * tick_min / 200
             steered[body, tick] = appearance[tick] + lasting[body] + miss / 8

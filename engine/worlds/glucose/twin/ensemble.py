@@ -10,7 +10,7 @@ import numpy as np
 
 from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.worlds.glucose.episode import SENSOR_FLOOR_MGDL
-from otherwise.engine.worlds.glucose.kernel import advance
+from otherwise.engine.worlds.glucose.kernel import STATES, advance
 from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME, follow
 from otherwise.engine.worlds.glucose.twin.estimator import ACTION_MIN, Estimate, Told, outline
 from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, LEAD_IN_MIN, Log, gathered
@@ -21,6 +21,7 @@ from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import TRAITS, at_rest, guts
 
 MEMBERS = 38
+_LEAST_STATES = np.where(np.isin(STATES, "X"), -np.inf, 0)  # glucose that fell below zero would stay there
 _MOMENTS, _ROUNDS = 24, 3
 # The widths below were set on the clinic's tuning cohort.
 _WIDENING = 1.15
@@ -41,10 +42,19 @@ class Ensemble:
     """Body 0 is the best guess, body 1 a far more sensitive one, and the rest are draws."""
 
     parameters: Array  # bodies x PARAMETERS
-    states: Array  # ticks x bodies x STATES
+    states: Array  # hours x bodies x STATES
     appearance: Array  # bodies x ticks
     strengths: Array  # bodies: a factor on every effect
     rises_mgdl_per_g: Array  # bodies: from food, were none of it used up meanwhile
+
+    def states_at(self, log: Log, tick: int, bodies: slice = slice(None)) -> Array:
+        hour, ticks = divmod(tick, log.ticks(60))
+        states, since = self.states[hour, bodies].copy(), slice(tick - ticks, tick)
+        if ticks:
+            doses = np.tile(log.insulin_u_per_min[since], (len(states), 1))
+            appearance = half_minutes(self.appearance[bodies, since], log.tick_min)
+            advance(states, self.parameters[bodies], appearance, doses, log.tick_min, 0)
+        return np.maximum(states, _LEAST_STATES)
 
 
 def draw_ensemble(
@@ -107,7 +117,7 @@ class _Trial:
         minutes = (np.arange(after.shape[1]) + 0.5) * log.tick_min
         snack = minutes / 25**2 * np.exp(-minutes / 25)
         flux[2 * count :] += np.tile(parameters[:, VOLUME], len(after))[:, None] * snack
-        states = np.tile(paths[after[:, 0]].reshape(count, -1).astype(float), (3, 1))
+        states = np.tile(paths[after[:, 0] // log.ticks(60)].reshape(count, -1), (3, 1))
         _, sensed = advance(states, parameters, half_minutes(flux, log.tick_min), doses, log.tick_min, 0)
         plain, dosed, fed = sensed.reshape(3, len(after), len(traits), -1)
         drops = (plain - dosed) / (nudge_u * log.rule_mgdl_per_u)
@@ -150,7 +160,7 @@ def half_minutes(appearance: Array, tick_min: int) -> Array:
     """Rows of one item a tick, as the kernel takes them."""
     counts = np.full(appearance.shape[1], 2 * tick_min)
     counts[-1] += 1
-    return np.repeat(appearance.astype(float), counts, axis=1)
+    return np.repeat(appearance.astype(np.float32, copy=False), counts, axis=1)
 
 
 def peak_drops_mgdl_per_u(log: Log, ensemble: Ensemble, starts: Indices) -> Array:
@@ -159,6 +169,6 @@ def peak_drops_mgdl_per_u(log: Log, ensemble: Ensemble, starts: Indices) -> Arra
     doses = log.insulin_u_per_min[ticks]
     doses[len(starts) :, 0] += 1 / log.tick_min
     appearance = half_minutes(ensemble.appearance[0, ticks], log.tick_min)
-    states = ensemble.states[ticks[:, 0], 0].astype(float)
+    states = np.tile([ensemble.states_at(log, start, slice(1))[0] for start in starts], (2, 1))
     _, sensed = advance(states, ensemble.parameters[:1], appearance, doses, log.tick_min, 0)
     return (sensed[: len(starts)] - sensed[len(starts) :]).max(axis=1) * ensemble.strengths[0]

@@ -122,7 +122,7 @@ class Twin:
             )
         return Bodies(
             parameters=parameters,
-            states=ensemble.states[ticks[0]].astype(float),
+            states=ensemble.states_at(log, ticks[0]),
             appearance=half_minutes(appearance, log.tick_min),
             background_u_per_min=log.long_acting_u_per_min[ticks].reshape(stop - start, -1).mean(1),
         )
