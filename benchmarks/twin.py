@@ -1,48 +1,45 @@
-"""The twin: its what-ifs against known truth, its sensitivity and forecasts on real logs, and its speed.
+"""The twin on tidy simulated logs, what real logs can say against it, and its speed.
 
 python benchmarks/twin.py DEVICES [--patients N] [--only PART] [--json]
+
+`twin_clinic.py` measures it on people who are unlike its model, and who react.
 """
 
 import json
-import resource
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import typer
+from clinic.cohorts import Visitor
+from clinic.physiology import Model
+from clinic.pumps import Device
 from twin_patients import HOUR, STEP_MIN, Person, simulate
 
 from otherwise import engine
-from otherwise.engine.arrays import Array
-from otherwise.engine.errors import Unanswerable
+from otherwise.engine.survey import survey
+from otherwise.engine.worlds.glucose.clinic.sides import decided
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.twin import fit_twin
-from otherwise.engine.worlds.glucose.whatif import replay_changed
+from otherwise.engine.worlds.glucose.twin.log import read_log
+from otherwise.engine.worlds.glucose.twin.segment import Segment
+from otherwise.engine.worlds.glucose.twin.solver import solve_events
 
-PUMPS = (
-    "nightscout_json_aligned",
-    "tidepool_csv",
-    "glooko_azt1d_10",
-    "glooko_azt1d_15",
-    "t1d_uom_2307",
-    "t1d_uom_2308",
-)
-FORECASTS = ("t1d_uom_2306", "t1d_uom_2307", "t1d_uom_2308", "glooko_azt1d_10", "glooko_azt1d_15")
+REAL = ("t1d_uom_2306", "t1d_uom_2307", "t1d_uom_2308", "glooko_azt1d_10", "glooko_azt1d_15", "tidepool_csv")
+FORTNIGHTS, EVENTS = 4, 5  # at most, of each person
+PLAUSIBLE_KG_PER_U = 1 / 0.55  # of a day's insulin
 REPLAYBG_KG = 100.0
-# The first two are the targets' logs. The others show where the twin is weaker, on fewer people.
-LOGS = {
-    "tidy": (1.0, {"messy": False}),
-    "messy": (1.0, {"messy": True}),
-    "tidy, every bolus on time and to the ratio": (0.3, {"messy": False, "punctual": True}),
-    "tidy, blends of two virtual patients": (0.3, {"messy": False, "blended": True}),
-}
+# People drawn from the twin's own prior, who never react.
+LOGS = {"tidy": False, "messy": True}
 
 
 def scored(person: Person, episode: GlucoseEpisode, rng: np.random.Generator) -> list[float] | None:
@@ -52,9 +49,11 @@ def scored(person: Person, episode: GlucoseEpisode, rng: np.random.Generator) ->
     for start in rng.permutation(np.flatnonzero(boluses >= np.median(boluses[boluses > 0]))).tolist():
         if world.patient.obstacle(start, start + HOUR):
             continue
-        asked = engine.whatif(world, (start, start + HOUR), scale_bolus=rng.choice([0.75, 1.25]))
+        scale = rng.choice([0.75, 1.25])
+        asked = engine.whatif(world, (start, start + HOUR), scale_bolus=scale)
         changed, rows = asked.counterfactual, slice(start + 1, start + 9 * HOUR + 1)
-        doses = np.append(changed["actions"], episode.doses_u_per_min[len(changed["actions"]) :])
+        doses = episode.doses_u_per_min
+        doses[start : start + HOUR] += episode.bolus_u[start : start + HOUR] * (scale - 1) / STEP_MIN
         true = (person.glucose_mgdl(doses) - recorded)[rows]
         best, low, high = (
             (changed[name] - asked.original["glucose"])[rows]
@@ -70,11 +69,8 @@ def scored(person: Person, episode: GlucoseEpisode, rng: np.random.Generator) ->
 
 
 def effects(_: Path, patients: int) -> Iterator[dict]:
-    for name, (share, habits) in LOGS.items():
-        scores = [
-            scored(*simulate(seed, **habits), np.random.default_rng(seed))
-            for seed in range(round(share * patients))
-        ]
+    for name, messy in LOGS.items():
+        scores = [scored(*simulate(seed, messy), np.random.default_rng(seed)) for seed in range(patients)]
         errors, inside, widths = np.array([score for score in scores if score]).T
         yield {
             "log": name,
@@ -92,96 +88,137 @@ def sample(devices: Path, name: str) -> GlucoseEpisode:
     return engine.load(*(devices / file for file in files)).episode()
 
 
-def weeks(episode: GlucoseEpisode) -> Iterator[GlucoseEpisode]:
-    """From the first row with glucose and insulin on, those in which both are known for a day or more."""
-    known, day = np.isfinite(episode.sensor_mgdl + episode.doses_u_per_min), 1440 // episode.step_min
+def cut(episode: GlucoseEpisode, start: int, days: int) -> GlucoseEpisode:
+    rows = slice(start, start + days * 1440 // episode.step_min)
     series = {name: value for name, value in vars(replace(episode)).items() if isinstance(value, np.ndarray)}
-    for start in range(int(known.argmax()), episode.steps, 7 * day):
-        rows = slice(start, start + 7 * day)
-        if known[rows].sum() >= day:
-            yield replace(episode, **{name: value[rows] for name, value in series.items()})
+    return replace(episode, **{name: value[rows] for name, value in series.items()})
 
 
-def peak_drop_over_rule(week: GlucoseEpisode) -> float:
-    """Asks for one more unit at a dozen moments, as a user would, and takes the median."""
-    world, drops = engine.open_world(week), []
-    usable = [step for step in range(0, week.steps, 7) if not world.patient.obstacle(step, step + 1)]
-    for step in usable[:: len(usable) // 12 + 1]:
-        asked = replay_changed(world, replace(week, bolus_u=week.bolus_u + (np.arange(week.steps) == step)))
-        drops.append(np.nanmax(asked.original["glucose"] - asked.counterfactual["glucose"]))
-    return np.median(drops) * world.patient.daily_insulin_u / 1800
+def fortnights(episode: GlucoseEpisode) -> list[int]:
+    """The first rows of those in which glucose and insulin are both known for six days or more."""
+    known, day = np.isfinite(episode.sensor_mgdl + episode.doses_u_per_min), 1440 // episode.step_min
+    starts = range(int(known.argmax()), episode.steps, 14 * day)
+    return [start for start in starts if known[start : start + 14 * day].sum() >= 6 * day][:FORTNIGHTS]
 
 
-def sensitivity(devices: Path, _: int) -> Iterator[dict]:
-    for name in PUMPS:
-        ratios = [peak_drop_over_rule(week) for week in weeks(sample(devices, name))]
+def agreement(devices: Path, _: int) -> Iterator[dict]:
+    for name in REAL:
+        episode = sample(devices, name)
+        twins = [fit_twin(cut(episode, start, 14)) for start in fortnights(episode)]
+        drops = np.array([twin.sensitivity_mgdl_per_u for twin in twins])
+        pumps = [pump for twin in twins if twin.reactions and (pump := twin.reactions.pump)]
         yield {
             "sample": name,
-            "weeks": len(ratios),
-            "least": min(ratios),
-            "median": np.median(ratios),
-            "most": max(ratios),
+            "drops": " ".join(f"{drop:.0f}" for drop in drops),
+            "first two apart": np.ptp(drops[:2]) / drops[:2].min() if len(drops) > 1 else np.nan,
+            "over the rule": np.median(drops * [twin.daily_insulin_u for twin in twins]) / 1800,
+            "pump explained": " ".join(f"{pump.explained:.2f}" for pump in pumps),
+            "by the clock": " ".join(f"{pump.explained_by_clock:.2f}" for pump in pumps),
         }
 
 
-def last_day_misses(episode: GlucoseEpisode) -> Array:
-    """The twin's and a constant's misses of the last day's readings, which the fit does not see."""
-    held = np.arange(episode.steps) >= episode.steps - 1440 // episode.step_min
-    seen = np.where(held, np.nan, episode.sensor_mgdl)
-    forecasts = np.array(
-        [fit_twin(replace(episode, sensor_mgdl=seen)).fitted_mgdl, np.nanmean(seen) + 0 * held]
-    )
-    return (forecasts - episode.sensor_mgdl)[:, held & np.isfinite(episode.doses_u_per_min)]
+def steadiness(devices: Path, _: int) -> Iterator[dict]:
+    """How far an answer's dose moves when the file starts three days later, or a weight is given."""
+    for name in REAL:
+        episode = sample(devices, name)
+        start, later = fortnights(episode)[0], 3 * 1440 // episode.step_min
+        world = engine.open_world(whole := cut(episode, start, 14))
+        weight_kg = PLAUSIBLE_KG_PER_U * world.patient.daily_insulin_u
+        others = [(cut(episode, start + later, 14), later), (replace(whole, weight_kg=weight_kg), 0)]
+        others = [(engine.open_world(other), shift) for other, shift in others]
+        strip, moves, taken = survey(world, engine.Question(within=(later + later // 3, whole.steps))), [], []
+        for first, stop in (
+            strip.windows[n] for n in np.argsort(-np.nan_to_num(strip.gains)) if strip.gains[n] > 0
+        ):
+            if len(taken) == EVENTS or any(abs(first - other) * episode.step_min < 360 for other in taken):
+                continue
+            if changed_u := sum(insulin_u(engine.explain(world, (first, stop)))):
+                taken.append(first)
+                again = [engine.explain(other, (first - shift, stop - shift)) for other, shift in others]
+                moves.append([abs(sum(insulin_u(answer)) / changed_u - 1) for answer in again])
+        steady = np.sum(np.reshape(moves, (-1, 2)) < 0.25, axis=0)
+        yield {"sample": name, "events": len(moves), "steady when cut": steady[0], "with a weight": steady[1]}
+
+
+def insulin_u(explanation: engine.Explanation) -> list[float]:
+    """The units that an answer adds, and those that it takes away."""
+    change_u = decided(explanation, explanation.answer) * explanation.episode.step_min
+    return [change_u.clip(min=0).sum(), -change_u.clip(max=0).sum()]
 
 
 def forecasts(devices: Path, _: int) -> Iterator[dict]:
-    stretches = {name: list(weeks(sample(devices, name)))[:4] for name in FORECASTS}
-    stretches["replaybg_both_days"] = [replace(sample(devices, "replaybg_both_days"), weight_kg=REPLAYBG_KG)]
-    for name, episodes in stretches.items():
-        misses = []
-        for episode in episodes:
-            with suppress(Unanswerable):
-                misses.append(last_day_misses(episode))
-        twin, constant = np.sqrt(np.nanmean(np.hstack(misses) ** 2, axis=1))
-        yield {"sample": name, "days": len(misses), "twin, RMSE": twin, "constant, RMSE": constant}
+    """Two hours ahead, every three hours of four days that the traits were not fitted to."""
+    for name in REAL:
+        episode = sample(devices, name)
+        start, day = fortnights(episode)[0], 1440 // episode.step_min
+        solution, log = fit_twin(cut(episode, start, 10)).solution, read_log(cut(episode, start, 14))
+        ticks, misses = np.arange(len(log.sensing)), []
+        for now in range(log.tick(10 * day), log.last - log.ticks(120), log.ticks(180)):
+            then = now + log.ticks(120)
+            if (
+                np.isnan(rise := log.readings_mgdl[then] - log.readings_mgdl[now])
+                or not log.insulin_known[now]
+            ):
+                continue
+            seen = replace(
+                log,
+                readings_mgdl=np.where(ticks > now, np.nan, log.readings_mgdl),
+                sensing=log.sensing & (ticks <= now),
+            )
+            segment = Segment(seen, now - log.ticks(720), then)
+            sensed = segment.course(solution.traits, solve_events(segment, solution)).sensed_mgdl
+            misses.append([sensed[then - segment.span.start] - log.readings_mgdl[then], rise])
+        if misses:
+            twin, constant = np.sqrt(np.mean(np.square(misses), axis=0))
+            yield {
+                "sample": name,
+                "forecasts": len(misses),
+                "twin, RMSE": twin,
+                "stays as it is, RMSE": constant,
+            }
 
 
 def speed(devices: Path, _: int) -> Iterator[dict]:
     day = replace(sample(devices, "replaybg_day_1"), weight_kg=REPLAYBG_KG)
     engine.whatif(day, scale_bolus=1.25)  # loads the kernels
-    for name, episode in (("ReplayBG's day 1", day), ("90 simulated days", simulate(0, True, days=90)[1])):
+    began, world = time.process_time(), engine.open_world(day)
+    engine.whatif(world, (0, HOUR), scale_bolus=1.25)
+    yield {"job": "ReplayBG's day 1", "CPU s": time.process_time() - began, "RMSE": world.patient.rmse_mgdl}
+
+    person = Visitor(False, Model.HOVORKA, Device.PROJECTING, 0).person()
+    world = engine.open_world(person.live(14, 0).episode())
+    meals = np.flatnonzero(world.episode.carbs_g > 40)[2:12].tolist()
+    for job, ask in (
+        ("what-if", partial(engine.whatif, scale_bolus=1.3)),
+        ("answer", partial(engine.explain, max_edits=3)),
+    ):
         began = time.process_time()
-        world = engine.open_world(episode)
-        engine.whatif(world, (0, 60 // STEP_MIN), scale_bolus=1.25)
+        for step in meals:
+            ask(world, (step - 3, step + 9))
+        yield {"job": f"One {job} on a closed loop", "CPU s": (time.process_time() - began) / len(meals)}
+    for days in (14, 365):
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "log.csv")).write_text(person.live(days, 0).table())
+            command = [sys.executable, "-c", "from otherwise.engine.cli import main; main()", "whatif", path]
+            process = subprocess.Popen(
+                [*command, "--scale-bolus", "1.1", "--json"], stdout=subprocess.DEVNULL
+            )
+            _, status, used = os.wait4(process.pid, 0)
+        assert status == 0
         yield {
-            "job": f"{name}: fit and band",
-            "CPU s": time.process_time() - began,
-            "RMSE": world.patient.rmse_mgdl,
+            "job": f"`otherwise whatif`, {days} days",
+            "CPU s": sum(used[:2]),
+            "peak MB": used.ru_maxrss * 1024 / 1e6,
         }
-    began, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [
-        Path(sys.executable).with_name("otherwise"),
-        "explain",
-        devices / "tidepool" / "export.csv",
-        "--json",
-    ]
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    yield {
-        "job": "14 days from Tidepool: `otherwise explain`",
-        "CPU s": sum(after[:2]) - sum(before[:2]),
-        "wall s": time.perf_counter() - began,
-        "peak MB": after.ru_maxrss / 1024,
-    }
 
 
 def main(
     devices: Annotated[Path, typer.Argument(help="The folder of device exports, with expected.json.")],
     patients: int = 100,
-    only: Annotated[list[str] | None, typer.Option(help="speed, effects, sensitivity or forecasts.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="One of the parts.")] = None,
     as_json: bool = typer.Option(False, "--json"),
 ) -> None:
-    parts = {part.__name__: part for part in (speed, effects, sensitivity, forecasts)}
+    parts = {part.__name__: part for part in (speed, effects, agreement, steadiness, forecasts)}
     tables = {name: list(parts[name](devices, patients)) for name in only or parts}
     if as_json:
         print(json.dumps(tables))

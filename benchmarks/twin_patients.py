@@ -3,7 +3,6 @@
 They run on the kernel and the exact gut, which the tests hold to simglucose, and share no code with the twin.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,26 +42,12 @@ class Person:
         return np.concatenate([[self.physiology.resting_mgdl], *hours])[:-1]
 
 
-def stranger(rng: np.random.Generator, blended: bool = False) -> Physiology:
-    """A virtual patient with twelve parameters off by about 25%, whom the same basal still holds at rest.
-
-    A blend starts halfway between two virtual patients, and so resembles none.
-    """
+def stranger(rng: np.random.Generator) -> Physiology:
+    """A virtual patient with twelve parameters off by about 25%, whom the same basal still holds at rest."""
     table = dict(cohort()[rng.choice(list(cohort()))].table)
-    if blended:
-        table = _halfway(table, cohort()[rng.choice(list(cohort()))].table)
     table |= {key: table[key] * rng.lognormal(0, 0.25) for key in PERTURBED}
     table["kp1"] = table["EGPb"] + table["kp2"] * table["Gpb"] + table["kp3"] * table["Ib"]
     return Physiology("stranger", table)
-
-
-def _halfway(one: Mapping[str, float], other: Mapping[str, float]) -> dict[str, float]:
-    """Geometric means keep products; the tissue's balance is a sum, and is solved again."""
-    t = {key: float(np.sqrt(one[key] * other[key])) for key in one}
-    uptake = t["EGPb"] - t["Fsnc"]
-    t["x0_ 5"] = (t["k1"] * t["Gpb"] - uptake) / t["k2"]
-    t["Vm0"] = uptake * (t["Km0"] + t["x0_ 5"]) / t["x0_ 5"]
-    return t
 
 
 def logged(person: Person, carbs_g: Array, bolus_u: Array, corrects: bool, seed: int) -> GlucoseEpisode:
@@ -89,25 +74,22 @@ def logged(person: Person, carbs_g: Array, bolus_u: Array, corrects: bool, seed:
     )
 
 
-def simulate(
-    seed: int, messy: bool, days: int = 5, punctual: bool = False, blended: bool = False
-) -> tuple[Person, GlucoseEpisode]:
+def simulate(seed: int, messy: bool, days: int = 5) -> tuple[Person, GlucoseEpisode]:
     """Carbs are miscounted by 20%, and weight is not logged.
 
-    Unless the person is `punctual`, a bolus is 20% off the carb ratio, and up to 15 min early or 30 min late.
+    A bolus is 20% off the carb ratio, and up to 15 min early or 30 min late.
 
     In a messy log a fifth of the meals are missing (half of those still have their bolus), highs are
     corrected, and sensitivity drifts by 20%: around the clock, over several days, or from day to day.
     """
     rng = np.random.default_rng([seed, messy])
     while True:
-        physiology = stranger(rng, blended)
+        physiology = stranger(rng)
         eaten_g = random_meals(physiology, rng, STEP_MIN, days)
         carbs_g = (eaten_g * rng.lognormal(0, 0.2, len(eaten_g))).round()
         meals = np.flatnonzero(carbs_g)
-        units, given = carbs_g[meals] / physiology.table["CR"], meals
-        if not punctual:
-            units, given = units * rng.lognormal(0, 0.2, len(meals)), meals + rng.integers(-3, 7, len(meals))
+        units = carbs_g[meals] / physiology.table["CR"] * rng.lognormal(0, 0.2, len(meals))
+        given = meals + rng.integers(-3, 7, len(meals))
         hours, sensitivity = np.arange(24 * days), np.ones(24 * days)
         if messy:
             luck = rng.random(len(meals))
