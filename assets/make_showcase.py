@@ -14,7 +14,7 @@ SHOWCASE = ASSETS / "showcase"
 RESCUES = {
     "crash": ("crash", {}),
     "near-miss": ("near-miss", {}),
-    "heavier": ("hard-landing", {"gravity": -11.5}),
+    "heavier": ("hard-landing", {"gravity": -11.5, "goal": "paper"}),
     "weak-engine": ("crash", {"thrust_limit": 0.7}),
 }
 TARGET_MGDL = 70, 180

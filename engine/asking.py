@@ -129,8 +129,7 @@ def _ask(
         solver(archive)
     original, points = _replayed(archive)
     if not points:
-        problem.controller = None  # nothing changed, so nobody has anything to react to
-        original, (answer,) = answers(problem, rollout(problem, problem.unchanged(), exact=True))
+        original, (answer,) = answers(problem, _unchanged(problem))
         reason = _reason(answer, archive)
         return Explanation(
             world.episode, question.but(size=0), window, original, answer, (), reason, strip=strip
@@ -138,6 +137,16 @@ def _ask(
     default = points[frontier.knee_of(points) if question.max_distance is None else -1]
     found = Explanation(world.episode, question.but(size=0), window, original, default, points, strip=strip)
     return found.sized(question.size)
+
+
+def _unchanged(problem: Problem) -> Rollout:
+    """Nobody has anything to react to, unless rules or limits change the recorded actions."""
+    controller, problem.controller = problem.controller, None
+    played = rollout(problem, problem.unchanged(), exact=True)
+    if controller is None or (played.actions[0] == problem.recorded[: played.actions.shape[1]]).all():
+        return played
+    problem.controller = controller
+    return rollout(problem, problem.unchanged(), exact=True)
 
 
 def _replayed(archive: Archive) -> tuple[Arm, tuple[Answer, ...]]:

@@ -100,7 +100,6 @@ def _choosing(agent: Agent, observations: NDArray, actions: Array) -> Agent | No
 
 def _exploring(agent: Agent, observations: NDArray, actions: Array) -> Agent | None:
     """If the actions are its own plus white noise: of the size that its file gives, or of a constant one."""
-    from scipy.optimize import minimize_scalar
     from scipy.special import log_ndtr, ndtri_exp
 
     means, wanted = agent.outputs(observations), actions
@@ -111,12 +110,11 @@ def _exploring(agent: Agent, observations: NDArray, actions: Array) -> Agent | N
     # A function that cuts its own mean off hides how far beyond the bound that was.
     misses, told = wanted - means, (means != agent.low) & (means != agent.high)
 
-    def surprise(log_std: float, part: int) -> float:
-        z, cut = misses[told[:, part], part] / np.exp(log_std), side[told[:, part], part]
-        return np.where(cut, -log_ndtr(-cut * z), z**2 / 2 + log_std).sum()
-
-    fitted = [minimize_scalar(surprise, bounds=(-7, 1), args=(part,)).x for part in range(means.shape[1])]
-    beyond = np.log(np.random.default_rng(0).random(means.shape))
+    grid = np.linspace(-7, 1, 161)[:, None, None]
+    scaled = misses / np.exp(grid)
+    surprise = np.where(side, -log_ndtr(-side * scaled), scaled**2 / 2 + grid)
+    fitted = grid.ravel()[surprise.sum(axis=1, where=told).argmin(axis=0)]
+    beyond = np.log(np.random.default_rng(0).random(means.shape))  # where a draw that was cut off lay
     sizes: list[Function | None] = [agent.log_std, constant(fitted, agent.inputs or 0)]
     for log_std in filter(None, sizes):
         z = misses / replace(agent, log_std=log_std).spread(observations)

@@ -31,6 +31,8 @@ def survey(
         share = np.minimum(question.budget / (played.distance + 1e-9), 1)
         return np.max(played.gain * share, where=played.allowed, initial=0)
 
+    if windows is None and (own := world.survey(question, agent)):
+        return own
     windows = tuple(world.windows(question) if windows is None else windows)
     gains = np.fromiter((in_threads if world.threadsafe else map)(gain, windows), float)
     checked: set[int] = set()

@@ -12,7 +12,7 @@ from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array
 from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError
-from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.explanation import Arm, Explanation, Strip
 from otherwise.engine.problem import Problem
 from otherwise.engine.question import Question, Window
 from otherwise.engine.rulebook import Rulebook, Signals
@@ -60,6 +60,10 @@ class World(ABC):
     @abstractmethod
     def windows(self, question: Question) -> Sequence[Window]:
         """Windows of the usual length along the episode or the question's span, at least one."""
+
+    def survey(self, question: Question, agent: Agent | None) -> Strip | None:
+        """For a world that surveys its windows faster together than one by one."""
+        return None
 
     @abstractmethod
     def recorded(self, question: Question, stop: int) -> Arm:

@@ -75,7 +75,7 @@ def examine(case: Case) -> Row:
             _opened.clear()
             _opened[key] = open_world(case.episode)
         world = _opened[key]
-        explanation = explain(world, rules=case.rules, within=case.span)
+        explanation = explain(world, rules=case.rules, within=case.span, **_settings(case.episode))
     except InputError as error:
         return case.row(error=str(error))
     return case.row(
@@ -98,4 +98,9 @@ def explain_row(row: Row) -> Explanation:
             f"{row['file']}: has changed since the audit. Start the audit again to bring it up to date."
         )
     episode = recording.episode(row["episode"])
-    return explain(episode, (row["window_start"], row["window_stop"]), row["rules"], after=row["better_with"])
+    window = row["window_start"], row["window_stop"]
+    return explain(episode, window, row["rules"], after=row["better_with"], **_settings(episode))
+
+
+def _settings(episode: Episode) -> dict[str, Any]:
+    return getattr(world_named(episode.world).audit, "SETTINGS", {})

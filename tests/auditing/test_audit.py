@@ -87,10 +87,10 @@ def test_a_flight_is_better_only_as_a_whole(rows):
 
 def test_the_autopilots_own_gain_is_not_put_down_to_a_change():
     world = open_world(load(SAMPLES / "lander" / "wasteful-hover.csv"))
-    trifle = endings(override(world, (30, 40), side=1), world)
+    trifle = endings(override(world, (30, 40), side=1, goal="paper"), world)
     assert trifle["return_before"] < trifle["return_autopilot"] < trifle["return_autopilot_alone"]
     assert not trifle["better"]
-    assert endings(explain(world, (150, 190)), world)["better_with"] == "autopilot"
+    assert endings(explain(world, (150, 190), goal="paper"), world)["better_with"] == "autopilot"
 
 
 def test_a_day_without_insulin_is_not_counted_as_examined(rows, tmp_path):

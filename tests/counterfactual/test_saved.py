@@ -43,9 +43,8 @@ def test_the_first_formats_still_open(world):
     assert {key: explanation.to_json()[key] for key in stored} == {key: saved[key] for key in stored}
     assert verify(explanation) < 0.01
     # It was made by this policy alone, so the same answer shows that the policy still sees what it saw.
-    again = explain(
-        explanation.episode, explanation.window, policy_only=True, policy=load_policy(FIRST_FORMAT / world)
-    )
+    policy, settings = load_policy(FIRST_FORMAT / world), explanation.question.settings
+    again = explain(explanation.episode, explanation.window, policy_only=True, policy=policy, **settings)
     assert again.gain == pytest.approx(saved["gain"], rel=0.01)
 
 

@@ -13,6 +13,7 @@ from otherwise.engine.worlds.lander.flight import RANKS, Result, outcome
 from otherwise.engine.worlds.lander.world import LanderWorld
 
 THINGS, GAIN_TITLE = "flights", "Gain in the window"
+SETTINGS = {"goal": "paper"}  # `row` judges the whole flight of an answer that was found for its window
 SITUATIONS = ("high, over 1", "middle, 0.5-1", "low, 0.2-0.5", "near the ground")
 SUCCESSES = [ending for ending in RANKS if ending.startswith("landed")]
 FAILURES = [ending for ending, rank in RANKS.items() if not rank]
@@ -28,7 +29,7 @@ def row(explanation: Explanation, world: LanderWorld) -> dict[str, Any]:
     results, found = {"before": before}, dict[str, Any](better_with=None)
     if explanation.found:
         details = explanation.answer.details
-        problem = world.problem(Question(after="autopilot"), explanation.window)
+        problem = world.problem(Question(after="autopilot", settings=SETTINGS), explanation.window)
         after = Result(details["ending"]["counterfactual"], details["return"]["counterfactual"])
         plan = explanation.answer.tail["actions"][None, : problem.steps]
         steered = rollout(problem, plan, exact=True).trace[0].result()

@@ -72,16 +72,20 @@ class Lander:
     def play(self, actions: NDArray) -> "Lander":
         """Play actions, as float32, until they or the flight end."""
         for main, side in actions.astype(np.float32).tolist():
-            if not self.flying:
+            if not (self.flying and self.act(main, side)):
                 break
-            self._move(main, side)
-            self._actions.append((main, side))
-            self._note()
-            if not self._hull.awake:
-                self.ending = ending_of(100, self.state[0])
-            elif self._env.game_over or abs(self.state[0]) >= 1:
-                self.ending = ending_of(-100, self.state[0])
         return self
+
+    def act(self, main: float, side: float) -> bool:
+        """One step. Returns whether the flight goes on."""
+        self._move(main, side)
+        self._actions.append((main, side))
+        self._note()
+        if not self._hull.awake:
+            self.ending = ending_of(100, self.state[0])
+        elif self._env.game_over or abs(self.state[0]) >= 1:
+            self.ending = ending_of(-100, self.state[0])
+        return self.flying
 
     def follow(self, pilot: Pilot, until: int) -> "Lander":
         while self.flying and self.step < until:

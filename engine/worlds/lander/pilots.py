@@ -10,11 +10,12 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array
 from otherwise.engine.errors import InputError
+from otherwise.engine.simulator import Controller
 from otherwise.engine.validation import checked
 from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch
-from otherwise.engine.worlds.lander.physics import TIME_LIMIT
+from otherwise.engine.worlds.lander.physics import TIME_LIMIT, throttles
 
 CONTINUOUS = SimpleNamespace(
     unwrapped=SimpleNamespace(continuous=True)
@@ -28,9 +29,28 @@ def autopilot(step: int, observation: NDArray) -> NDArray:
 
 
 def batched_autopilot(step: int, observations: Array) -> Array:
-    return np.array([autopilot(step, own) for own in observations.astype(np.float32)], np.float32).astype(
-        np.float64
-    )
+    """`autopilot` to the bit, for many at once."""
+    x, y, vx, vy, angle, spin, *legs = observations.astype(np.float32).T
+    down = legs[0] + legs[1] > 0
+    turn = ((x * 0.5 + vx).clip(-0.4, 0.4) - angle) * 0.5 - spin
+    rise = np.where(down, 0, (0.55 * np.abs(x) - y) * 0.5) - vy * 0.5
+    return np.column_stack([rise * 20 - 1, np.where(down, 0, -turn * 20)]).clip(-1, 1).astype(np.float64)
+
+
+def follower(path: Array, actions: Array) -> Controller:
+    """Gives the recorded commands, steering back to the recorded observations; after them, the autopilot."""
+
+    def act(step: int, observations: Array) -> Array:
+        if step >= len(actions):
+            return batched_autopilot(step, observations)
+        x, y, vx, vy, angle, spin = (observations - path[step])[:, :6].T
+        aloft, (main, side) = ~observations[:, 6:].any(axis=1), actions[step]
+        rise = -20 * vy - 15 * y * aloft
+        turn = 10 * (angle - (0.5 * x + vx).clip(-0.3, 0.3) + 2 * spin) * aloft
+        wanted = np.column_stack([np.clip(main, -0.3, 1) + rise, np.clip(side, -1, 1) + turn]).clip(-1, 1)
+        return np.where(throttles(wanted) == throttles(actions[step]), actions[step], wanted)
+
+    return act
 
 
 def pilot_of(agent: Agent) -> Pilot:

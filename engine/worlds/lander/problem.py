@@ -15,9 +15,9 @@ from otherwise.engine.rollout import rollout
 from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.simulator import Controller, Simulator
 from otherwise.engine.worlds.lander import commands, physics
+from otherwise.engine.worlds.lander.crew import Crew
 from otherwise.engine.worlds.lander.flight import Flight, gain_split
 from otherwise.engine.worlds.lander.model.air import Air, air_of
-from otherwise.engine.worlds.lander.pilots import batched_autopilot
 from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.settings import HARDNESS_PRICE, Settings
 from otherwise.engine.worlds.lander.simulators import Box2DSimulator, ModelSimulator, ModelTrace
@@ -37,11 +37,11 @@ class LanderProblem(Problem):
     least_gain = 0.1
 
     def __init__(
-        self, question: Question, window: Window, rulebook: Rulebook, agent: Controller, record: Record
+        self, question: Question, window: Window, rulebook: Rulebook, crew: Crew, record: Record
     ) -> None:
-        super().__init__(question, window, rulebook, agent)
+        super().__init__(question, window, rulebook, crew.agent.controller())
         self.record, self.settings, whole = record, Settings(**question.settings), record.flight
-        self.controller = {"agent": agent, "autopilot": batched_autopilot}.get(question.after or "")
+        self.crew, self.controller, self.given = crew, crew.controller(record), whole.actions
         self.limited, self.horizon = self.settings.limited, self.steps
         self.before, self.flight = whole.between(0, self.start), whole.between(*window)
         # A recording that is cut short cuts the other arm short too, whoever flies.
@@ -69,7 +69,7 @@ class LanderProblem(Problem):
         other._restoring = simulator = Box2DSimulator(self.record, self.before, self.steps, restoring=True)
         simulator.reset(1)
         simulator.step(self.unchanged())
-        other.flight = other._in_window(simulator.trace()[0])
+        other.flight = other.scored(simulator.trace()[0])
         return other
 
     def limit(self, actions: Array, first: int, stop: int) -> None:
@@ -108,17 +108,24 @@ class LanderProblem(Problem):
                     100  # the model cannot tell what a contact brings
                 )
             return Score(gain, changes.sum(axis=1), np.zeros(len(gain)), {})
-        flights = [self._in_window(flight) for flight in trace]
-        gain = np.array([self._worth(flight) for flight in flights]) - self._worth(recorded)
-        distance = np.array([own[: flight.steps].sum() for own, flight in zip(changes, flights, strict=True)])
+        flights = [self.scored(flight) for flight in trace]
+        gain = np.array([self._worth(flight) for flight in flights]) - self._worth(self.original)
+        distance = np.array(
+            [own[: whole.steps - self.start].sum() for own, whole in zip(changes, trace, strict=True)]
+        )
         judged = self.settings.touchdown_speed is not None and actions.shape[1] == len(self.recorded)
         faults = {"touchdown": ~np.array([self._softer(flight) for flight in trace])} if judged else {}
-        return Score(gain, distance, np.array([self._safe(flight) for flight in flights]) - 1.0, faults)
+        return Score(gain, distance, np.array([self.safe(flight) for flight in flights]) - 1.0, faults)
 
-    def _in_window(self, whole: Flight) -> Flight:
+    @property
+    def original(self) -> Flight:
+        return self.flight
+
+    def scored(self, whole: Flight) -> Flight:
+        """The part of a flight that the goal covers."""
         return whole.between(self.start, self.start + self.steps)
 
-    def _safe(self, flight: Flight) -> bool:
+    def safe(self, flight: Flight) -> bool:
         """Whether, in the window, it is lost no sooner than the recording."""
         return not flight.lost or (self.flight.lost and flight.steps >= self.flight.steps)
 
@@ -128,14 +135,14 @@ class LanderProblem(Problem):
 
     def _shaping(self, states: Array) -> Array:
         speed, position = physics.speed(states), np.hypot(states[..., 0], states[..., 1])
-        return -100 * (position + speed + np.abs(states[..., 4])) - self._hardness(speed)
+        return -100 * (position + speed + np.abs(states[..., 4])) - self.hardness(speed)
 
-    def _hardness(self, speed: Array) -> Array:
+    def hardness(self, speed: Array) -> Array:
         return HARDNESS_PRICE * np.maximum(speed - self.settings.fastest_touchdown, 0)
 
     def _worth(self, flight: Flight) -> float:
         """A softer touchdown is paid for at the touchdown or, before one, at the window's end."""
-        hardness = self._hardness(physics.speed(flight.states[flight.airborne_steps]))
+        hardness = self.hardness(physics.speed(flight.states[flight.airborne_steps]))
         return float(flight.result(self.settings.fuel_price).total - hardness)
 
     def arms(self, trace: list[Flight], actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:
@@ -148,15 +155,17 @@ class LanderProblem(Problem):
         ]
 
     def details(self, trace: list[Flight], actions: Array, governed: Indices, index: int) -> dict[str, Any]:
-        record, whole, after = self.record, trace[index], self._in_window(trace[index])
+        record, whole, after = self.record, trace[index], self.scored(trace[index])
         flights = {"original": record.flight, "counterfactual": whole}
         return {
-            "safe": self._safe(after),
+            "safe": self.safe(after),
+            "after": self.crew.after if self.controller else "recorded",
+            "agent_flew": self.crew.flew,
             "exact": record.exact,
             "caveat": record.caveat,
             "reconstruction_error": None if record.exact else record.error,
-            "gain_split": gain_split(self.flight, after),
-            "fuel": {"original": self.flight.fuel, "counterfactual": after.fuel},
+            "gain_split": gain_split(self.original, after),
+            "fuel": {"original": self.original.fuel, "counterfactual": after.fuel},
             "ending": {arm: flight.ending for arm, flight in flights.items()},
             "return": {arm: flight.result().total for arm, flight in flights.items()},
             "touchdown_speed": {arm: flight.touchdown_speed for arm, flight in flights.items()},
@@ -179,15 +188,17 @@ class RescueProblem(LanderProblem):
     least_gain = -np.inf
 
     def __init__(
-        self, question: Question, rulebook: Rulebook, agent: Controller, record: Record, given: Array
+        self, question: Question, rulebook: Rulebook, crew: Crew, record: Record, given: Array
     ) -> None:
         """`given` is the episode's own actions, which in another world may outlast the flight."""
         steps = max(len(given), physics.TIME_LIMIT)
-        super().__init__(question, (0, steps), rulebook, agent, record)
+        super().__init__(question, (0, steps), rulebook, crew, record)
         self.controller, self.given = None, given.astype(np.float64)
         self.recorded = np.pad(self.given, ((0, steps - len(given)), (0, 0)))
         self.needless: str | None = None  # why there is nothing to rescue
-        self.held: Flight = rollout(self, self.project(self.unchanged())).trace[0]  # to the rules and limits
+        self.held: Flight = rollout(self, self.project(self.recorded[None])).trace[
+            0
+        ]  # to the rules and limits
 
     def resumed(self, flight: Flight, first: int, steps: int, controller: Controller | None = None) -> Self:
         """The same problem for so many steps from a step of another flight on."""
@@ -206,7 +217,7 @@ class RescueProblem(LanderProblem):
         lost = np.array([bool(self.needless) or not self.settings.accepts(flight) for flight in trace])
         return Score(gain, distance, np.zeros(len(gain)), {"lost": lost})
 
-    def _safe(self, flight: Flight) -> bool:
+    def safe(self, flight: Flight) -> bool:
         return not flight.lost or self.record.flight.lost
 
     def arms(self, trace: list[Flight], actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:

@@ -40,7 +40,9 @@ def _inferred(episode: LanderEpisode, steps: int, windy: bool) -> Launch:
     met_ground = len(airborne) < episode.steps or outcome(episode) == "crashed"
     noise, gusts = np.zeros((steps, 2)), np.zeros((steps, 2)) if windy else None
     gravity = _gravity(airborne, actions, episode.gravity)
-    launch = Launch(gravity, _ground(airborne, met_ground), noise, _bodies(observations[0]), gusts)
+    launch = Launch(
+        gravity, _ground(airborne, met_ground), noise, bodies_of(observations[0], LEG_ANGLE), gusts
+    )
     lander, gust = Lander(launch), np.zeros(2)
     for step in range(len(airborne) - 1):
         noise[step], gust = _draws(
@@ -96,12 +98,13 @@ def _ground(airborne: Array, met_ground: bool) -> Array:
     return ground_m
 
 
-def _bodies(observation: Array) -> Array:
+def bodies_of(observation: Array, splay: float) -> Array:
+    """The hull and both legs, at this angle to it, as one rigid body."""
     x, y, angle, vx, vy, spin = hull = physics.to_body(observation)
     centre = complex(x, y) + 1j * HULL_CENTRE_M * np.exp(1j * angle)
     bodies = [hull]
     for side in (-1, 1):
-        leg_angle = angle - side * LEG_ANGLE
+        leg_angle = angle - side * splay
         at = complex(x, y) - complex(side * 20, 18) / physics.SCALE * np.exp(1j * leg_angle)
         velocity = complex(vx, vy) + 1j * spin * (at - centre)
         bodies.append(np.array([at.real, at.imag, leg_angle, velocity.real, velocity.imag, spin]))

@@ -18,6 +18,6 @@ class Replay:
 
 
 def replay(explanation: Explanation, world: LanderWorld | None = None) -> Replay:
-    record = (world or LanderWorld(explanation.episode)).record_under(explanation.question)
+    record = (world or LanderWorld(explanation.episode)).record_of(explanation)
     changed = explanation.counterfactual["actions"] if explanation.examined else record.flight.actions
     return Replay(record, record.drawn(record.flight.actions), record.drawn(changed))

@@ -14,7 +14,7 @@ HARDNESS_PRICE = 300.0  # in reward, of each unit of speed over the touchdown sp
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """None keeps what was recorded. In another world, both arms are flown again from the start."""
 
-    goal: Literal["paper"] = "paper"  # the return over the window alone
+    goal: Literal["flight", "paper"] = "flight"  # the return of the whole flight, or of the window alone
     fuel_price: float = Field(default=1.0, ge=0, le=100)  # a multiple of Gymnasium's
     touchdown_speed: float | None = Field(default=None, gt=0, le=5)  # the most wanted, as in vx and vy
 

@@ -5,9 +5,10 @@ under -0.5 and the right one over 0.5. Signals and rewards are Gymnasium's.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import gymnasium
 import numpy as np
@@ -17,22 +18,26 @@ from otherwise.engine.agent import Agent, Spaces
 from otherwise.engine.arrays import Array
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError, Unanswerable
-from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.explanation import Arm, Explanation, Strip
 from otherwise.engine.question import Question, Window
 from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.rulebook import Signal
 from otherwise.engine.rules import Fixed
 from otherwise.engine.validation import checked
 from otherwise.engine.world import World
+from otherwise.engine.worlds.lander.crew import CONTROLLERS, Crew
 from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch, gusts_from
-from otherwise.engine.worlds.lander.physics import SIGNALS
+from otherwise.engine.worlds.lander.physics import SIGNALS, TIME_LIMIT
+from otherwise.engine.worlds.lander.pilots import follower
 from otherwise.engine.worlds.lander.problem import LanderProblem, RescueProblem
 from otherwise.engine.worlds.lander.rebuild import rebuild, wind_of
 from otherwise.engine.worlds.lander.record import EXACT, Record
 from otherwise.engine.worlds.lander.settings import Settings
+from otherwise.engine.worlds.lander.solvers import onward
+from otherwise.engine.worlds.lander.whole import FlightProblem, HoldProblem
 
 SPACES = Spaces(range(8, 9), 2, -1.0, 1.0)
 WINDOW_STEPS = 20
@@ -46,7 +51,7 @@ ANGLE = Signal({"rad": 1.0, "deg": np.pi / 180}, implausible=(np.pi, np.inf))
 class LanderWorld(World):
     Settings, parts, kinds = Settings, ("main", "side"), ("explain", "whatif", "rescue")
     signals = {name: Signal() for name in SIGNALS} | {"angle": ANGLE}
-    controllers = ("recorded", "agent", "autopilot")
+    controllers = CONTROLLERS
 
     def __init__(self, episode: Episode, launch: Launch | None = None) -> None:
         assert isinstance(episode, LanderEpisode)
@@ -74,13 +79,26 @@ class LanderWorld(World):
             raise InputError("main and side must be between -1 and 1.")
         return numbers
 
-    def record_under(self, question: Question) -> Record:
-        """In another world, the recorded actions are flown again from the start."""
-        return self._elsewhere(*checked(Settings, question.settings).elsewhere)
+    def record_under(self, question: Question, agent: Agent | None = None) -> Record:
+        """In another world it is flown again: by its agent or, with none, along the recorded path."""
+        return self._record(question, Crew.of(self.episode, question, agent))
 
-    def _flown_again(self, gravity: float | None, power: float | None, turbulence: float | None) -> Record:
-        record = self.record
-        launch, stated = record.launch, wind_of(self.episode)
+    def record_of(self, explanation: Explanation) -> Record:
+        """The flight that it was measured against, whoever flew that."""
+        if (launch := self._launch(*checked(Settings, explanation.question.settings).elsewhere)) is None:
+            return self.record
+        flight = Lander(launch).play(np.nan_to_num(explanation.original["actions"])).flight()
+        return self.record.flown(launch, flight)
+
+    def _record(self, question: Question, crew: Crew) -> Record:
+        if not any(value is not None for value in checked(Settings, question.settings).elsewhere):
+            return self.record
+        pilot = "recorded" if _replays(question) else crew.agent if crew.flew else "follower"
+        return self._elsewhere(Settings(**question.settings).elsewhere, pilot)
+
+    def _launch(self, gravity: float | None, power: float | None, turbulence: float | None) -> Launch | None:
+        """None for the recording's own world."""
+        launch, stated = self.record.launch, wind_of(self.episode)
         usual = stated or (0.0, 0.0)
         wind = usual[0] if power is None else power, usual[1] if turbulence is None else turbulence
         # A rebuilt flight may have met a wind that its log does not state.
@@ -88,30 +106,55 @@ class LanderWorld(World):
         same_wind = (power, turbulence) == (None, None) or (wind == usual and not unstated)
         gravity, steps = gravity or launch.gravity, len(launch.noise)
         if same_wind and gravity == launch.gravity:
-            return record
+            return None
         if launch.bodies is None:
-            launch = Launch.seeded(launch.seed, gravity, stated if same_wind else wind, steps)
-        else:
-            gusts = launch.gusts if same_wind else gusts_from(0, 0, steps) * wind
-            launch = replace(launch, gravity=gravity, gusts=gusts)
-        flight = Lander(launch).play(self.episode.actions).flight()
-        none = np.zeros((flight.steps, 8))
+            return Launch.seeded(launch.seed, gravity, stated if same_wind else wind, steps)
         return replace(
-            record, launch=launch, flight=flight, misses=none, reward_misses=none[:, 0], elsewhere=True
+            launch, gravity=gravity, gusts=launch.gusts if same_wind else gusts_from(0, 0, steps) * wind
         )
 
+    def _flown_again(self, elsewhere: tuple, pilot: Agent | str) -> Record:
+        if (launch := self._launch(*elsewhere)) is None:
+            return self.record
+        if pilot == "recorded":
+            return self.record.flown(launch, Lander(launch).play(self.episode.actions).flight())
+        act = (
+            pilot.controller()
+            if isinstance(pilot, Agent)
+            else follower(self.episode.observations, self.actions)
+        )
+        stop = self.steps if self.record.ending == "unfinished" else max(self.steps, TIME_LIMIT)
+        lander = Lander(launch).follow(lambda step, seen: act(step, seen[None].astype(np.float64))[0], stop)
+        return self.record.flown(launch, lander.flight())
+
     def problem(self, question: Question, window: Window, agent: Agent | None = None) -> LanderProblem:
+        crew = Crew.of(self.episode, question, agent)
+        return self._problem(question, window, crew, self._record(question, crew))
+
+    def _problem(self, question: Question, window: Window, crew: Crew, record: Record) -> LanderProblem:
         if any(not -1 <= (edit.value or 0) <= 1 for edit in question.edits):
             raise InputError("The commands main and side must be between -1 and 1.")
-        record = self.record_under(question)
         rulebook = self.rulebook(question.rules)
-        own = agent or shipped_agent("lander")
         _check_rebuilt(record, 0 if question.kind == "rescue" else window[1])
         if question.kind != "rescue":
-            return LanderProblem(question, window, rulebook, lambda _, seen: own(seen), record)
-        problem = RescueProblem(question, rulebook, lambda _, seen: own(seen), record, self.actions)
+            kind = LanderProblem if question.settings.get("goal") == "paper" else FlightProblem
+            return kind(question, window, rulebook, crew, record)
+        given = record.flight.actions if record.elsewhere and not _replays(question) else self.actions
+        problem = (HoldProblem if crew.steered else RescueProblem)(question, rulebook, crew, record, given)
         problem.needless = self._needless(problem)
         return problem
+
+    def survey(self, question: Question, agent: Agent | None) -> Strip | None:
+        if question.settings.get("goal") == "paper":
+            return None
+        crew, windows = Crew.of(self.episode, question, agent), tuple(self.windows(question, agent))
+        record, problems, gains = self._record(question, crew), {}, np.full(len(windows), np.nan)
+        for number, window in enumerate(windows):
+            with suppress(Unanswerable):
+                problems[number] = cast(FlightProblem, self._problem(question, window, crew, record))
+        if problems:
+            gains[list(problems)] = onward.survey(list(problems.values()))
+        return Strip(windows, gains)
 
     def _needless(self, problem: RescueProblem) -> str | None:
         """Why there is nothing to rescue: a landing that is allowed as it is."""
@@ -133,10 +176,10 @@ class LanderWorld(World):
             for name in ("actions", "observations", "rewards")
         }
 
-    def windows(self, question: Question) -> Sequence[Window]:
+    def windows(self, question: Question, agent: Agent | None = None) -> Sequence[Window]:
         """In free flight: one that reaches a crash gains most by putting it off for a step."""
-        flight = self.record_under(question).flight
-        first, stop = question.within or (0, flight.steps)
+        flight = self.record_under(question, agent).flight
+        first, stop = question.within or (0, min(flight.steps, self.steps))
         last = min(flight.free_steps, stop) - WINDOW_STEPS
         if last < first:
             return [(first, min(first + WINDOW_STEPS, stop))]
@@ -148,16 +191,18 @@ class LanderWorld(World):
     def differences(self, explanation: Explanation) -> list[Array]:
         """Without a seed there is no stock replay, and they are those from the rebuilt flight."""
         question, (start, stop) = explanation.question, explanation.window
-        record, actions = self.record_under(question), explanation.counterfactual["actions"]
+        record, actions = self.record_of(explanation), explanation.counterfactual["actions"]
         found = [
             np.column_stack([arm["observations"], arm["rewards"]])
             - self._stock(record.launch, np.nan_to_num(arm["actions"]))
             for arm in (explanation.original, explanation.counterfactual)
         ]
-        shared = min(len(explanation.original["actions"]), self.steps)
+        replayed = not record.elsewhere or _replays(question)
+        shared = min(len(explanation.original["actions"]), self.steps) * replayed
         found += [explanation.original["actions"][:shared] - self.actions[:shared], 0 * actions]
         if explanation.examined:
-            problem = self.problem(question, (start, stop))
+            crew = Crew("follower", shipped_agent("lander"), False)  # anyone: the actions are given
+            problem = self._problem(question, (start, stop), crew, record)
             done = np.concatenate([actions[start:], problem.recorded[len(actions) - start :]])
             score = problem.score([Lander(record.launch).play(np.nan_to_num(actions)).flight()], done[None])
             found += [score.gain - explanation.gain, score.distance - explanation.distance]
@@ -187,6 +232,11 @@ class LanderWorld(World):
             if over:
                 break
         return rows
+
+
+def _replays(question: Question) -> bool:
+    """Whether, in another world, the recorded actions are flown again with nobody to react."""
+    return question.after == "recorded" or question.settings.get("goal") == "paper"
 
 
 def _check_rebuilt(record: Record, stop: int) -> None:

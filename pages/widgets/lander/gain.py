@@ -17,8 +17,8 @@ def gain_panel(visit: LanderVisit, explanation: Explanation) -> None:
             st.markdown("**Gain against change** :gray[· click a point]")
             frontier_chart(visit, explanation)
     with next(columns):
-        rescued = explanation.question.kind == "rescue"
-        over = "whole flight" if rescued else f"in the window{words.priced(visit.form.fuel_price)}"
+        over = "in the window" if words.in_window(explanation.question) else "whole flight"
+        over += words.priced(visit.form.fuel_price) * (explanation.question.kind != "rescue")
         st.markdown(f"**Where the gain comes from** :gray[· {over}]")
         draw(gain_split_figure(words.priced_split(explanation)), "lander.split")
     with next(columns, st.container()):

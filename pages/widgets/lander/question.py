@@ -18,6 +18,8 @@ KINDS_HELP = (
     "**My own**: override an engine yourself."
 )
 AFTER = {
+    "usual": "Whoever flew it goes on",
+    "follower": "A pilot follows the recorded path",
     "recorded": "The recorded actions go on",
     "agent": "The agent flies",
     "autopilot": "The autopilot flies",
@@ -60,7 +62,11 @@ def change_panel(visit: LanderVisit) -> None:
             if form.own_engine in (part, "both"):
                 command_slider(visit, f"{part.title()} engine", f"own_{part}", changes=())
     if visit.kind() != "rescue":
-        bound = visit.bound("after", form.after if form.after in AFTER else "recorded")
+        bound = visit.bound(
+            "after",
+            form.after if form.after in AFTER else "usual",
+            lambda after: visit.choose(after=None if after == "usual" else after),
+        )
         st.selectbox("After the window", AFTER, format_func=AFTER.__getitem__, **bound)
 
 

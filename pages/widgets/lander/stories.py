@@ -23,7 +23,7 @@ STORIES = (
         "In another world",
         "These actions landed at a gravity of −10. Here it is −11.5, and the question is solved again.",
         "hard-landing",
-        {"gravity": -11.5},
+        {"gravity": -11.5, "goal": "paper"},
     ),
     Story(
         "With a weaker engine",
@@ -41,6 +41,7 @@ STORIES = (
             "action": "recorded",
             "window": (80, 115),
             "after": "autopilot",
+            "goal": "paper",
             "overlay": True,
             "close_up": True,
         },
@@ -49,7 +50,7 @@ STORIES = (
         "When fuel is dear",
         "A timid pilot hovers. What would have been better, at twenty times the price of fuel?",
         "wasteful-hover",
-        {"fuel_price": 20.0, "window": (150, 190), "after": "autopilot"},
+        {"fuel_price": 20.0, "window": (150, 190), "after": "autopilot", "goal": "paper"},
     ),
 )
 PAGE = Page("lander", SAMPLES, FORMATS, STORIES, new_visit)

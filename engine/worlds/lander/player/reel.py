@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.explanation import LIMITED, Explanation
+from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures import style
-from otherwise.engine.worlds.lander import physics
+from otherwise.engine.worlds.lander import physics, words
 from otherwise.engine.worlds.lander.flight import Flight
 from otherwise.engine.worlds.lander.record import Record
 from otherwise.engine.worlds.lander.replay import Replay
-from otherwise.engine.worlds.lander.words import FATES
 
 Reel = dict[str, Any]
 
@@ -50,18 +49,13 @@ HEADROOM_M = (1.8, 1.2)  # below and to the left, above and to the right
 def reel(explanation: Explanation, replay: Replay) -> Reel:
     start, stop = explanation.window
     before, after = replay.original, replay.counterfactual
-    throttles = np.zeros((2, max(before.steps, after.steps), 2))
-    throttles[0, : before.steps], throttles[1, : after.steps] = before.throttles, after.throttles
-    differs = (throttles[0] != throttles[1]).any(axis=1)[: after.steps]
-    rescued = explanation.question.kind == "rescue"
-    no_return = explanation.answer.details.get("point_of_no_return")
-    by = np.array(explanation.answer.governed)
-    differs[stop:] &= rescued or np.isin(np.arange(stop, after.steps), start + np.flatnonzero(by == LIMITED))
-    changed, governed = np.flatnonzero(differs), start + np.flatnonzero(by >= 0)
+    details, by = explanation.answer.details, np.array(explanation.answer.governed)
+    rescued, no_return = explanation.question.kind == "rescue", details.get("point_of_no_return")
+    changed, governed = words.changed_steps(explanation), start + np.flatnonzero(by >= 0)
     if rescued:
         start, stop = int(changed.min(initial=before.airborne_steps)), max(before.steps, after.airborne_steps)
-    pilot = explanation.question.after
-    steered = pilot not in (None, "recorded") and explanation.found and not rescued and after.steps > stop
+    pilot = words.pilot(explanation)
+    steered = pilot != "recorded" and explanation.found and not rescued and after.steps > stop
     name = f"{OTHERWISE['name']}, then the {pilot}" if steered else OTHERWISE["name"]
     return _scenery(replay.record.launch.terrain_m, [before, after], start, stop) | {
         "arms": [
@@ -126,7 +120,7 @@ def _arm(flight: Flight, look: dict[str, Any]) -> dict[str, Any]:
     main, side = flight.throttles.T
     return look | {
         "steps": flight.steps,
-        "fate": FATES[flight.ending],
+        "fate": words.FATES[flight.ending],
         "lost": flight.lost,
         "landed": flight.ending == "landed",
         "crashed": flight.ending == "crashed",

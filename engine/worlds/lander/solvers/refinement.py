@@ -41,7 +41,7 @@ def _search(archive: Archive[LanderProblem], max_edits: float, effort: float) ->
     for generation in range(np.clip((BOX2D_STEPS - problem.start) // (POPULATION * problem.steps), 4, 12)):
         batch = plans[generation * POPULATION :][:POPULATION]
         batch = batch if len(batch) else _varied(flown, unchanged, rng)
-        flown.evaluate(_within_edits(problem.project(batch), unchanged, max_edits))
+        flown.evaluate(within_edits(problem.project(batch), unchanged, max_edits))
     archive.plans, archive.distance, archive.gain = flown.plans, flown.distance, flown.gain
     archive.refused = flown.refused
 
@@ -50,7 +50,7 @@ def _reach(archive: Archive[LanderProblem]) -> float:
     return archive.problem.question.max_distance or archive.distance.max(initial=0)
 
 
-def _within_edits(plans: Array, recorded: Array, max_edits: float) -> Array:
+def within_edits(plans: Array, recorded: Array, max_edits: float) -> Array:
     """Only each plan's largest changes."""
     ranks = np.argsort(np.argsort(-np.linalg.norm(plans - recorded, axis=2), axis=1, kind="stable"), axis=1)
     return np.where(ranks[..., None] < max_edits, plans, recorded)

@@ -37,7 +37,7 @@ class Candidates:
         problem, question = self.problem, self.problem.question
         question = question.but(settings=question.settings | {"dead_engine": side_engine})
         return Candidates(
-            RescueProblem(question, problem.rulebook, problem.agent, problem.record, problem.given)
+            RescueProblem(question, problem.rulebook, problem.crew, problem.record, problem.given)
         )
 
     def fly(self, plan: Array) -> Candidate:
