@@ -11,6 +11,7 @@ st.navigation(
         st.Page("pages/lander.py", title="Lander"),
         st.Page("pages/train.py", title="Train"),
         st.Page("pages/audit.py", title="Audit"),
+        st.Page("pages/repair.py", title="Repair"),
         st.Page("pages/preferences.py", title="Preferences"),
     ],
     position="top",

@@ -26,6 +26,7 @@ WORLDS = (
 TOOLS = (
     ("train", "Train a policy", "model_training", "On your own patients, gravities and rules."),
     ("audit", "Audit many episodes", "fact_check", "Find where a change would have mattered most."),
+    ("repair", "Repair an agent", "build", "Train a small patch that mends its failures."),
     ("preferences", "Recover preferences", "balance", "Learn what a record of choices was aiming for."),
 )
 

@@ -16,12 +16,11 @@ from otherwise.engine.question import Rules
 from otherwise.engine.repairing.clock import Clock, Progress
 from otherwise.engine.repairing.dataset import minari_files
 from otherwise.engine.repairing.mending import mend
-from otherwise.engine.repairing.results import Repair
+from otherwise.engine.repairing.results import DATASET, PATCH, RESULT, Repair
 from otherwise.engine.repairing.subject import Subject
 from otherwise.engine.validation import checked
 from otherwise.engine.world import episode_of, loaded
 
-PATCH, RESULT, DATASET = "patch.onnx", "repair.json", "patched-v0"
 SECONDS = 160
 
 

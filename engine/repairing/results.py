@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from otherwise.engine.arrays import Mask
 from otherwise.engine.repairing.playing import Played
 
+PATCH, RESULT, DATASET = "patch.onnx", "repair.json", "patched-v0"
 SIGNIFICANCE = 0.05
 PATHS, PATH_POINTS = 40, 60
 

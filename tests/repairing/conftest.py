@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
 
-from otherwise.engine import fly, load_agent
+from otherwise.engine import fly, load_agent, repair
+from otherwise.engine.repairing import learning, mending
 from otherwise.engine.repairing.task import Task
 from otherwise.engine.rulebook import Rulebook, Signal
 from otherwise.engine.worlds.lander.recorder import to_table
 from tests.repairing import flawed
+
+RULE = "y > 1.3 -> 0, 0"
 
 
 class Ledge(gymnasium.Env):
@@ -48,3 +53,26 @@ def flights(tmp_path_factory):
     for agent in (flawed.pilot, flawed.restless):
         (folder / f"{agent.__name__}.csv").write_text(to_table([fly(load_agent(agent, "lander"), 3)]))
     return {path.stem: path for path in folder.iterdir()}
+
+
+def shorten(patch, episodes):
+    patch.setattr(learning, "ROUNDS", 1)
+    patch.setattr(learning, "UPDATES", 10)
+    patch.setattr(mending, "TEST_EPISODES", episodes)
+    patch.setattr(mending, "MOST_RULES", 1)
+    patch.setattr(mending, "STAGES", [replace(mending.STAGES[0], generations=8)])
+    return patch
+
+
+@pytest.fixture
+def short_training(monkeypatch):
+    return shorten(monkeypatch, 30)
+
+
+@pytest.fixture(scope="session")
+def mended(flights, tmp_path_factory):
+    """A repair, and its folder."""
+    out = tmp_path_factory.mktemp("mended")
+    with pytest.MonkeyPatch.context() as patch:
+        shorten(patch, 10)
+        return repair(flights["restless"], flawed.restless, out, RULE, seconds=1e6), out

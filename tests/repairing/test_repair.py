@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -18,9 +17,9 @@ from otherwise.engine.repairing.playing import play
 from otherwise.engine.repairing.results import Rate, fails_less
 from otherwise.engine.worlds.lander.repair import task as lander_task
 from tests.repairing import flawed
-from tests.repairing.conftest import Ledge
+from tests.repairing.conftest import RULE, Ledge
 
-RULE = "y > 1.3 -> 0, 0"
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 def idle(observations):
@@ -45,28 +44,9 @@ def falls(act, seeds):
     return count
 
 
-@pytest.fixture(scope="module", autouse=True)
-def short_training():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learning, "ROUNDS", 1)
-        patch.setattr(learning, "UPDATES", 10)
-        patch.setattr(mending, "TEST_EPISODES", 30)
-        patch.setattr(mending, "MOST_RULES", 1)
-        patch.setattr(mending, "STAGES", [replace(mending.STAGES[0], generations=8)])
-        yield patch
-
-
 @pytest.fixture(scope="module")
 def task(flights):
     return lander_task(load(flights["pilot"]).episodes, {})
-
-
-@pytest.fixture(scope="module")
-def mended(flights, tmp_path_factory, short_training):
-    out = tmp_path_factory.mktemp("mended")
-    with short_training.context() as shorter:
-        shorter.setattr(mending, "TEST_EPISODES", 10)
-        return repair(flights["restless"], flawed.restless, out, RULE, seconds=1e6), out
 
 
 def test_the_saved_patch_lands_an_agent_in_stock_gymnasium_and_obeys_the_rule(mended):
@@ -146,10 +126,9 @@ def test_a_patch_that_cannot_help_is_not_offered(ledge):
 
 def test_td3_alone_learns_to_keep_the_walker_from_the_edge(ledge, short_training):
     start = Patch.idle(before := play(ledge, idle, range(100), keep=True), ledge.rulebook([]))
-    with short_training.context() as longer:
-        longer.setattr(learning, "UPDATES", 30)
-        longer.setattr(learning, "LOOKAHEAD", 2)
-        learnt = learning.learn(start, idle, 0.01, np.random.default_rng(0), np.linspace(0, 0.5, 15))
+    short_training.setattr(learning, "UPDATES", 30)
+    short_training.setattr(learning, "LOOKAHEAD", 2)
+    learnt = learning.learn(start, idle, 0.01, np.random.default_rng(0), np.linspace(0, 0.5, 15))
     assert play(ledge, idle, range(100), learnt).failed.sum() <= before.failed.sum() / 2
 
 

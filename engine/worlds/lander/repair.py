@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.errors import InputError
+from otherwise.engine.files import ASSETS
 from otherwise.engine.repairing.task import Task
 from otherwise.engine.validation import checked
 from otherwise.engine.worlds.lander.episode import LanderEpisode
@@ -32,6 +33,7 @@ from otherwise.engine.worlds.lander.rebuild import wind_of
 from otherwise.engine.worlds.lander.settings import Settings
 from otherwise.engine.worlds.lander.world import LanderWorld
 
+SAMPLE = ASSETS / "samples" / "lander" / "ppo-agent.csv", ASSETS / "agents" / "lander.safetensors"
 Weather = tuple[float, tuple[float, float] | None]  # gravity, and the powers of wind and turbulence
 STILL, GUST, WORTH, REWARD = range(10, 14)  # a flight's row holds these after its eight signals and two folds
 STEPS_TO_SLEEP = 25
