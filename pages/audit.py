@@ -4,7 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from otherwise.engine.auditing.cases import explain_row
-from otherwise.engine.auditing.journal import TABLE, read_table
+from otherwise.engine.auditing.journal import TABLE, read_diagnosis, read_table
+from otherwise.pages.widgets.audit.diagnosis import show_diagnosis
 from otherwise.pages.widgets.audit.findings import findings
 from otherwise.pages.widgets.audit.order import finished_folder, order_form, say_origin
 from otherwise.pages.widgets.desk import hand_over
@@ -23,6 +24,8 @@ results = table.to_pandas()
 say_origin(folder, results)
 failed, explained = results[results["error"].notna()], results[results["error"].isna()]
 
+if diagnosis := read_diagnosis(folder):
+    show_diagnosis(diagnosis, folder)
 picked = findings(explained) if len(explained) else None
 if len(failed):
     with st.expander(f"{len(failed):,} left out", expanded=explained.empty):

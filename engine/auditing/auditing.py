@@ -12,22 +12,34 @@ from typing import Any
 import pyarrow as pa
 from pydantic import BaseModel, PositiveInt
 
-from otherwise.engine.auditing.cases import Case, Row, cases_in, file_row
+from otherwise.engine.agent import Agent
+from otherwise.engine.auditing.cases import Case, GivenAgent, Row, cases_in, file_row
 from otherwise.engine.auditing.executors import Executor, local_executor, ray_executor
 from otherwise.engine.auditing.figures import overview_html
-from otherwise.engine.auditing.journal import OVERVIEW, OWN_FILES, Journal, check_reusable, write_table
+from otherwise.engine.auditing.journal import (
+    OVERVIEW,
+    OWN_FILES,
+    Journal,
+    check_reusable,
+    write_diagnosis,
+    write_table,
+)
+from otherwise.engine.auditing.verdicts import Diagnosis
 from otherwise.engine.errors import InputError
+from otherwise.engine.explanation import Explanation
 from otherwise.engine.files import as_path, write_atomically
 from otherwise.engine.jobs import Job
 from otherwise.engine.question import Rules
 from otherwise.engine.readers import recordings_in
+from otherwise.engine.readers.agents import load_agent
 from otherwise.engine.validation import checked
 from otherwise.engine.workers import cores
 from otherwise.engine.world import world_class
-from otherwise.engine.worlds import WORLDS
+from otherwise.engine.worlds import WORLDS, world_named
 
 QUEUED_A_WORKER = 2
 TRIES = 3
+MOST_DIAGNOSED = 2000  # recorded episodes, which are kept in memory
 
 
 @dataclass
@@ -36,6 +48,7 @@ class Tally:
     explained: int = 0
     resumed: int = 0  # found in the journal, and not done again
     failed: int = 0
+    diagnosing: bool = False
 
 
 class _Order(BaseModel):
@@ -50,11 +63,15 @@ def audit(
     workers: int | None = None,
     ray: str | None = None,
     day_first: bool | None = None,
+    agent: Any = None,
+    normalisation: Any = None,
+    against: Any = None,
     progress: Callable[[Tally], None] = lambda tally: None,
 ) -> pa.Table:
     """Explain the best window of each flight and patient-day. The table is also saved in `out`.
 
     A bad file becomes a row with its `error`. Run again with the same `out`, it does only what is left.
+    Given the `agent` that made the episodes, it diagnoses how that fails, `against` any other.
     """
     asked = checked(_Order, {"rules": rules, "workers": workers}, "The audit's")
     given = [path for some in paths for path in (some if isinstance(some, list | tuple) else [some])]
@@ -62,30 +79,63 @@ def audit(
     if missing := [path for path in paths if not Path(path).exists()]:
         raise InputError(f"{missing[0]}: there is no such file or folder.")
     own = {out.resolve() / name for name in OWN_FILES}
-    groups = [group for group in recordings_in(*paths) if group[0].resolve() not in own]
+    groups = [
+        group for group in recordings_in(*paths) if not own & {(path := group[0].resolve()), path.parent}
+    ]
     if not groups:
         raise InputError(f"{', '.join(map(str, paths)) or 'No path'}: holds no files to audit.")
     check_reusable(out, map(as_path, paths))
-    size = asked.workers or cores()
+    if agent is None and (against is not None or normalisation is not None):
+        raise InputError("Give the agent that made the episodes too.")
+    pilot = None if agent is None else GivenAgent.of(agent, normalisation)
+    rival = None if against is None else load_agent(against)
+    # Other processes cannot be sent a function that has no file.
+    size = 1 if pilot and not pilot.paths else asked.workers or cores()
     with (
         closing(Journal(out)) as journal,
         ray_executor(ray, size) if ray else local_executor(size) as executor,
     ):
         run, worlds = _Run(journal, executor, progress), set[str]()
+        made: list[Case] = []
         for number, files in enumerate(groups):
             try:
-                cases = list(cases_in(files, rules, day_first))
+                cases = list(cases_in(files, rules, day_first, pilot))
             except InputError as error:
                 run.refuse(files, str(error))
                 continue
             worlds |= {case.episode.world for case in cases}
+            made += cases[: MOST_DIAGNOSED - len(made)] if pilot else []
             for place, case in enumerate(cases):
                 run.tally.share = (number + place / len(cases)) / len(groups)
                 run.start(case)
         _checked(rules, worlds or WORLDS)
-        table = write_table(out, (row | {"day_first": day_first} for row in run.finish()))
-    write_atomically(out / OVERVIEW, overview_html(table.to_pandas()).encode())
+        rows = run.finish()
+        diagnosis, typical = _diagnosed(made, run, rival) if made else (None, [])
+        table = write_table(out, (row | {"day_first": day_first} for row in rows))
+        write_diagnosis(out, diagnosis, typical)
+    write_atomically(out / OVERVIEW, overview_html(table.to_pandas(), diagnosis).encode())
     return table
+
+
+def _diagnosed(
+    cases: Sequence[Case], run: "_Run", rival: Agent | None
+) -> tuple[Diagnosis | None, list[Explanation | None]]:
+    """From those that the agent made, in the first world where it can be tried anew."""
+    from otherwise.engine.auditing.diagnosis import diagnose
+    from otherwise.engine.repairing.subject import Subject
+
+    rows = {case: run.row(case.key) for case in cases}
+    if all(errors := [row["error"] for row in rows.values()]):
+        raise InputError(errors[0])
+    own = [case for case, row in rows.items() if row.get("ending_before")]
+    if not own or not (agent := own[0].agent) or not hasattr(world_named(own[0].episode.world), "repair"):
+        return None, []
+    run.tally.diagnosing = True
+    run.progress(run.tally)
+    own = [case for case in own if case.episode.world == own[0].episode.world]
+    episodes, endings = [case.episode for case in own], [rows[case]["ending_before"] for case in own]
+    subject = Subject.of(episodes, agent.agent, {})
+    return diagnose(subject, episodes, endings, own[0].rules, rival and subject.rival(rival))
 
 
 def _checked(rules: tuple[str, ...], worlds: Iterable[str]) -> tuple[str, ...]:
@@ -128,7 +178,10 @@ class _Run:
         self._collect(0)
         self.tally.share = 1.0
         self.progress(self.tally)
-        return (self.journal.get(key) or self._failures[key] for key in self._order)
+        return map(self.row, self._order)
+
+    def row(self, key: str) -> Row:
+        return self.journal.get(key) or self._failures[key]
 
     def _collect(self, leave: int) -> None:
         while len(self._running) > leave:

@@ -2,22 +2,48 @@
 
 import hashlib
 import os
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from otherwise.engine.agent import Agent
 from otherwise.engine.asking import explain
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError, printable
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.readers import load
+from otherwise.engine.readers.agents import load_agent
+from otherwise.engine.readers.code import is_named
 from otherwise.engine.workers import keep_to_one_core
 from otherwise.engine.world import World, open_world
 from otherwise.engine.worlds import world_named
 
 Row = dict[str, Any]
+EDITION = 2  # of what a row means: a journal's older rows are done again
+
+
+@dataclass(frozen=True, eq=False)
+class GivenAgent:
+    agent: Agent
+    paths: dict[str, str | None]  # of `agent` and its `normalisation`, where they have one
+    digest: str  # one with no file is never taken for an earlier one
+
+    @classmethod
+    def of(cls, source: Any, normalisation: Any) -> "GivenAgent":
+        agent, given = (
+            load_agent(source, None, normalisation),
+            {"agent": source, "normalisation": normalisation},
+        )
+        paths = {
+            name: os.path.realpath(own) for name, own in given.items() if isinstance(own, str | os.PathLike)
+        }
+        if any(own is not None and name not in paths for name, own in given.items()):
+            return cls(agent, {}, secrets.token_hex())
+        files = [path.rpartition(":")[0] if is_named(path) else path for path in paths.values()]
+        return cls(agent, dict(paths), f"{agent.name}/{_digest(files)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +56,7 @@ class Case:
     fingerprint: str  # of the files' names and contents, and the question
     rules: tuple[str, ...]
     digest: str  # of the files' contents alone
+    agent: GivenAgent | None
 
     @property
     def key(self) -> str:
@@ -37,7 +64,8 @@ class Case:
 
     def row(self, **results: Any) -> Row:
         place = {"world": self.episode.world, "episode": self.number, "day": self.day}
-        return file_row(self.files, rules=list(self.rules), digest=self.digest, **place, **results)
+        agent = self.agent.paths if self.agent else {}
+        return file_row(self.files, rules=list(self.rules), digest=self.digest, **place, **agent, **results)
 
 
 def file_row(files: Sequence[Path], **results: Any) -> Row:
@@ -46,13 +74,17 @@ def file_row(files: Sequence[Path], **results: Any) -> Row:
     return known | verdicts | {"gain": None, "distance": None, "error": None, "better_with": None} | results
 
 
-def cases_in(files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None) -> Iterator[Case]:
+def cases_in(
+    files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None, agent: GivenAgent | None = None
+) -> Iterator[Case]:
     recording = load(*files, day_first=day_first)
     digest = _digest(files)
-    fingerprint = hashlib.sha256(repr((files, rules, day_first, digest)).encode()).hexdigest()[:32]
+    fingerprint = hashlib.sha256(
+        repr((EDITION, files, rules, day_first, digest, agent and agent.digest)).encode()
+    ).hexdigest()[:32]
     for number, episode in enumerate(recording.episodes):
         for day, span in world_named(episode.world).audit.cases(episode):
-            yield Case(files, number, day, span, episode, fingerprint, rules, digest)
+            yield Case(files, number, day, span, episode, fingerprint, rules, digest, agent)
 
 
 def _digest(files: Sequence[Path | str]) -> str:
@@ -75,7 +107,9 @@ def examine(case: Case) -> Row:
             _opened.clear()
             _opened[key] = open_world(case.episode)
         world = _opened[key]
-        explanation = explain(world, rules=case.rules, within=case.span, **_settings(case.episode))
+        explanation = explain(
+            world, rules=case.rules, within=case.span, agent=case.agent and case.agent.agent
+        )
     except InputError as error:
         return case.row(error=str(error))
     return case.row(
@@ -97,10 +131,10 @@ def explain_row(row: Row) -> Explanation:
         raise InputError(
             f"{row['file']}: has changed since the audit. Start the audit again to bring it up to date."
         )
-    episode = recording.episode(row["episode"])
+    if is_named(row["agent"] or "") or (row["better_with"] == "agent" and not row["agent"]):
+        raise InputError(
+            "This audit's agent is Python code, which is never run from a saved file. Use `explain`."
+        )
+    agent = row["agent"] and load_agent(row["agent"], None, row["normalisation"])
     window = row["window_start"], row["window_stop"]
-    return explain(episode, window, row["rules"], after=row["better_with"], **_settings(episode))
-
-
-def _settings(episode: Episode) -> dict[str, Any]:
-    return getattr(world_named(episode.world).audit, "SETTINGS", {})
+    return explain(recording.episode(row["episode"]), window, row["rules"], agent=agent)

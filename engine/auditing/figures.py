@@ -11,8 +11,8 @@ from otherwise.engine.auditing.findings import (
     episode_names,
     headline,
     listing,
-    wrecks,
 )
+from otherwise.engine.auditing.verdicts import Diagnosis
 from otherwise.engine.figures import svg
 from otherwise.engine.figures.parts import (
     GRIDDED,
@@ -49,7 +49,7 @@ def gains_figure(answered: pd.DataFrame, world: str) -> Spec:
     points = marks(
         distance, gain, colours, 11 if len(gain) < 200 else 5, np.where(better, "circle", "square")
     )
-    key = shown(marks([0], [np.nan], ORIGINAL, 9, "square"), "Does not make the whole flight better")
+    key = shown(marks([0], [np.nan], ORIGINAL, 9, "square"), "Still a wreck")
     return figure(
         "Each episode's gain against the size of its change",
         [tipped(points, list(map(escape, notes))), *([] if better.all() else [key])],
@@ -62,12 +62,12 @@ def gains_figure(answered: pd.DataFrame, world: str) -> Spec:
 
 
 def endings_figure(answered: pd.DataFrame, world: str) -> Spec:
-    """How the same flights end as recorded, and after their change."""
+    """How the same episodes end as recorded, and after their change."""
     failures = world_named(world).audit.FAILURES
     counts = pd.DataFrame({title: answered[f"ending_{arm}"].value_counts() for arm, title in ARMS.items()})
     counts = counts.fillna(0).T.sort_index(axis=1, key=lambda endings: endings.isin(failures), kind="stable")
     shades = counts * np.where(counts.columns.isin(failures), -1, 1) / len(answered)
-    return _counted("How the flights end", counts, shades, counts.map("{:,.0f} flights".format))
+    return _counted("How they end", counts, shades, counts.map("{:,.0f}".format))
 
 
 def recurring_figure(improved: pd.DataFrame, world: str) -> Spec:
@@ -87,14 +87,14 @@ def _counted(description: str, counts: pd.DataFrame, shades: pd.DataFrame, tips:
     return heat_map(description, counts.index, counts.columns, shades.values, texts.values, tips.values)
 
 
-def overview_html(results: pd.DataFrame) -> str:
+def overview_html(results: pd.DataFrame, diagnosis: Diagnosis | None = None) -> str:
     """Each world's findings, and the bad files, in one page that needs no network."""
     parts = ["<h1>Audit</h1>"]
+    if diagnosis:
+        parts += ["<h2>How the agent fails</h2>", *(f"<p>{escape(line)}</p>" for line in diagnosis.lines())]
     for world, rows in by_world(results).items():
         parts.append(f"<h2>{world.capitalize()}</h2>")
-        parts += [
-            f"<p><b>{escape(line)}</b></p>" for line in (headline(rows, world), wrecks(rows, world)) if line
-        ]
+        parts.append(f"<p><b>{escape(headline(rows, world))}</b></p>")
         for title, drawn in _figures(rows, world).items():
             parts += [f"<h3>{title}</h3>", svg.to_svg(drawn, titled=True)]
         parts.append(listing(rows, world).to_html(index=False, border=0, na_rep="", float_format="%.2f"))
@@ -107,7 +107,7 @@ def overview_html(results: pd.DataFrame) -> str:
 def _figures(rows: pd.DataFrame, world: str) -> dict[str, Spec]:
     answered, better, figures = rows[rows["found"]], rows[rows["better"]], {}
     if len(answered) and world_named(world).audit.FAILURES:
-        figures["How the flights end"] = endings_figure(answered, world)
+        figures["How they end"] = endings_figure(answered, world)
     if len(answered):
         figures["The most improvable"] = gains_figure(answered, world)
     if len(better):

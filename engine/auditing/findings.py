@@ -6,7 +6,7 @@ import pandas as pd
 
 from otherwise.engine.worlds import world_named
 
-ARMS = {"before": "Recorded", "after": "Changed, then as recorded", "autopilot": "Changed, then autopilot"}
+ARMS = {"before": "Recorded", "after": "Changed"}
 
 
 def by_world(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -22,9 +22,6 @@ def headline(rows: pd.DataFrame, world: str) -> str:
     if not examined:
         return f"0 of {len(rows):,} {things} could be examined."
     sentence = f"{len(better):,} of {examined:,} {things} could have gone better"
-    if steered := (better["better_with"] == "autopilot").sum():
-        share = "" if steered == len(better) else f"{steered:,} of them "
-        sentence += f", {share}only with the autopilot flying on after the change"
     if others := len(rows) - examined:
         sentence += f"; {others:,} more could not be examined"
     if better.empty:
@@ -33,28 +30,10 @@ def headline(rows: pd.DataFrame, world: str) -> str:
     return f"{sentence}. Most to gain: {change} ({situation})."
 
 
-def wrecks(rows: pd.DataFrame, world: str) -> str | None:
-    """What the gains in the windows would hide."""
-    audit = world_named(world).audit
-    landed = rows[rows["found"] & rows["ending_before"].isin(audit.SUCCESSES)]
-    unsteered, steered = (
-        landed[f"ending_{arm}"].isin(audit.FAILURES).sum() for arm in ("after", "autopilot")
-    )
-    if not unsteered + steered:
-        return None
-    return (
-        f"After the change, {unsteered:,} of {len(landed):,} landings end in a wreck if the recorded actions "
-        f"go on, and {steered:,} if the autopilot flies."
-    )
-
-
 def transitions(rows: pd.DataFrame) -> list[str]:
-    """A line for each way in which flights end before and after their change."""
+    """A line for each way in which episodes end before and after their change."""
     counts = rows.value_counts([f"ending_{arm}" for arm in ARMS])
-    return [
-        f"{count:,} {before} -> {after} with the recorded actions, {steered} with the autopilot"
-        for (before, after, steered), count in counts.items()
-    ]
+    return [f"{count:,} {before} -> {after}" for (before, after), count in counts.items()]
 
 
 def episode_names(rows: pd.DataFrame) -> list[str]:
@@ -66,8 +45,6 @@ def episode_names(rows: pd.DataFrame) -> list[str]:
 
 def listing(rows: pd.DataFrame, world: str) -> pd.DataFrame:
     verdicts = rows["better"].map({True: "yes", False: "no"})
-    verdicts = verdicts.mask(rows["return_autopilot_alone"].notna(), "no: autopilot's gain")
-    verdicts = verdicts.mask(rows["better_with"] == "autopilot", "with autopilot")
     listed = {"Episode": episode_names(rows), "Better": verdicts.where(rows["examined"], "not examined")}
     if world_named(world).audit.FAILURES:
         for arm, title in ARMS.items():

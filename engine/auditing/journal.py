@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -11,13 +12,18 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from otherwise.engine.auditing.cases import Row
+from otherwise.engine.auditing.verdicts import Diagnosis
 from otherwise.engine.errors import InputError
+from otherwise.engine.explanation import Explanation
 from otherwise.engine.files import write_atomically
+from otherwise.engine.saved import save
 
 TABLE, OVERVIEW, JOURNAL, LOCK = "results.parquet", "overview.html", "journal.sqlite", ".audit.lock"
-OWN_FILES = (TABLE, OVERVIEW, JOURNAL, LOCK, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
+DIAGNOSIS = "diagnosis"  # a folder
+OWN_FILES = (TABLE, OVERVIEW, DIAGNOSIS, JOURNAL, LOCK, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
 SCHEMA = pa.schema(
     {
         "file": pa.string(),
@@ -33,11 +39,8 @@ SCHEMA = pa.schema(
         "better_with": pa.string(),
         "ending_before": pa.string(),
         "ending_after": pa.string(),
-        "ending_autopilot": pa.string(),
         "return_before": pa.float64(),
         "return_after": pa.float64(),
-        "return_autopilot": pa.float64(),
-        "return_autopilot_alone": pa.float64(),
         "summary": pa.string(),
         "change": pa.string(),
         "situation": pa.string(),
@@ -47,6 +50,8 @@ SCHEMA = pa.schema(
         "files": pa.list_(pa.string()),
         "rules": pa.list_(pa.string()),
         "day_first": pa.bool_(),
+        "agent": pa.string(),
+        "normalisation": pa.string(),
         "digest": pa.string(),
     }
 )
@@ -87,7 +92,7 @@ class Journal:
 def check_reusable(folder: Path, sources: Iterable[Path]) -> None:
     """Results are replaced only by those of the same sources, and other files never."""
     if not (folder / JOURNAL).exists() and (
-        taken := [name for name in (TABLE, OVERVIEW) if (folder / name).exists()]
+        taken := [name for name in (TABLE, OVERVIEW, DIAGNOSIS) if (folder / name).exists()]
     ):
         raise InputError(f"{folder}: holds a {taken[0]} that no audit here wrote; choose another folder.")
     if (folder / TABLE).exists():
@@ -114,3 +119,23 @@ def read_table(folder: Path) -> pa.Table:
         if not table["files"].null_count:
             return table
     raise InputError(f"{folder}: holds no finished audit.")
+
+
+def write_diagnosis(folder: Path, diagnosis: Diagnosis | None, typical: Sequence[Explanation | None]) -> None:
+    """In place of any earlier one, which would not be of the table beside it."""
+    shutil.rmtree(folder / DIAGNOSIS, ignore_errors=True)
+    for group, explanation in enumerate(typical):
+        if explanation:
+            save(explanation, typical_path(folder, group))
+    if diagnosis:
+        write_atomically(folder / DIAGNOSIS / "groups.json", diagnosis.model_dump_json(indent=1).encode())
+
+
+def read_diagnosis(folder: Path) -> Diagnosis | None:
+    with suppress(OSError, ValidationError):
+        return Diagnosis.model_validate_json((folder / DIAGNOSIS / "groups.json").read_bytes())
+    return None
+
+
+def typical_path(folder: Path, group: int) -> Path:
+    return folder / DIAGNOSIS / f"typical-{group + 1}.json"

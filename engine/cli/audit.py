@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from otherwise import engine
-from otherwise.engine.cli.explain import Rules
+from otherwise.engine.cli.explain import AgentFile, Rules, Statistics
 from otherwise.engine.cli.inspect import DayFirst
 from otherwise.engine.cli.output import AsJson, show
 
@@ -19,15 +19,21 @@ def audit(
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help='"local", or a Ray cluster.')] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="By default, one a core.")] = None,
     rules: Rules = None,
+    agent: AgentFile = None,
+    normalisation: Statistics = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Another agent, to try on the same seeds.")
+    ] = None,
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
-    """Explain every flight or patient-day of a folder or dataset."""
+    """Explain every flight or patient-day of a folder or dataset. With --agent, diagnose how it fails."""
     from rich.console import Console
     from rich.progress import Progress
 
     from otherwise.engine.auditing import findings
     from otherwise.engine.auditing.auditing import Tally
+    from otherwise.engine.auditing.journal import read_diagnosis
 
     if ray not in (None, "local"):
         typer.echo(f"The data leaves this computer: episodes go to the Ray cluster at {ray}.", err=True)
@@ -39,9 +45,12 @@ def audit(
         def progress(tally: Tally) -> None:
             nonlocal last
             last = tally
-            bar.update(
-                task, completed=tally.share, description=f"Audited {tally.explained + tally.resumed:,}"
+            done = (
+                "Trying the agent on new seeds"
+                if tally.diagnosing
+                else f"Audited {tally.explained + tally.resumed:,}"
             )
+            bar.update(task, completed=tally.share, description=done)
 
         table = engine.audit(
             *paths,
@@ -50,14 +59,20 @@ def audit(
             workers=workers,
             ray=ray,
             day_first=day_first,
+            agent=agent,
+            normalisation=normalisation,
+            against=against,
             progress=progress,
         )
     rows = table.to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
     for world, episodes in findings.by_world(table.to_pandas()).items():
-        lines += filter(None, [findings.headline(episodes, world), findings.wrecks(episodes, world)])
+        lines.append(findings.headline(episodes, world))
         lines += [f"  {line}" for line in findings.transitions(episodes)]
+    if diagnosis := read_diagnosis(out):
+        lines += diagnosis.lines()
     lines.append(
         f"{last.failed:,} left out. " * bool(last.failed) + f"The table and the picture are in {out}."
     )
-    show({"results": rows, "explained": last.explained, "resumed": last.resumed}, "\n".join(lines), as_json)
+    printed = {"results": rows, "explained": last.explained, "resumed": last.resumed}
+    show(printed | {"diagnosis": diagnosis and diagnosis.model_dump(mode="json")}, "\n".join(lines), as_json)

@@ -9,13 +9,13 @@ import onnxruntime
 from otherwise.engine.arrays import Mask
 from otherwise.engine.repairing.clock import Clock
 from otherwise.engine.repairing.patch import Patch
-from otherwise.engine.repairing.playing import Mend, Played, play
+from otherwise.engine.repairing.playing import FEWEST_EPISODES, Mend, Played, affordable, play
 from otherwise.engine.repairing.results import Repair, Trial, fails_less, paths
 from otherwise.engine.repairing.search import Search
 from otherwise.engine.repairing.summary import MOST_RULES, ruled, summarise
 from otherwise.engine.repairing.task import Actor, Task
 
-TEST_EPISODES, FEWEST_EPISODES = 200, 20
+TEST_EPISODES = 200
 FEWEST_FAILURES = 5  # with fewer, not even a perfect patch could be shown to beat the agent
 MOST_RATIO = 0.48  # of the autopilot's change: half, with room for chance
 
@@ -47,7 +47,7 @@ class Mended:
 def mend(task: Task, agent: Actor, name: str, rules: Sequence[str], seed: int, clock: Clock) -> Mended:
     rulebook, rng = task.rulebook(rules), np.random.default_rng(seed)
     clock.tell(0, "Trying the agent")
-    count = _affordable(task, agent, clock)
+    count = affordable(task, agent, (0.15 if task.model else 0.05) * clock.seconds, TEST_EPISODES)
     # Training draws its seeds from below 2**31.
     tests, trials = np.split(2**31 + rng.integers(2**30) + np.arange(count + count // 2), [count])
     before = play(task, agent, tests.tolist(), exact=True, keep=True)
@@ -99,16 +99,6 @@ def mend(task: Task, agent: Actor, name: str, rules: Sequence[str], seed: int, c
                 update={"summary_rules": summary, "with_summary_rules": Trial.of("Rules", played)}
             )
     return Mended(found.model_copy(update={"offered": True, "seconds": clock.elapsed}), onnx, after)
-
-
-def _affordable(task: Task, agent: Actor, clock: Clock) -> int:
-    """How many test episodes fit in a small share of the time, were each to last as long as it may."""
-    play(task, agent, [0], exact=True)  # the first pays for imports
-    began, played = clock.elapsed, play(task, agent, range(8), exact=True)
-    longest = (clock.elapsed - began) * task.steps / played.lengths.sum()
-    return int(
-        np.clip((0.15 if task.model else 0.05) * clock.seconds / longest, FEWEST_EPISODES, TEST_EPISODES)
-    )
 
 
 def _patches(

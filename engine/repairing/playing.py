@@ -1,5 +1,6 @@
 """`play`: an agent, with or without a patch, through fresh episodes."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.errors import InputError
 from otherwise.engine.repairing.task import Actor, Task
 
+FEWEST_EPISODES = 20
 # From the episodes' rows, their observations and the agent's actions, to the actions to take.
 Mend = Callable[[Indices, NDArray, NDArray], NDArray]
 
@@ -72,9 +74,10 @@ def play(
     mend: Mend | None = None,
     exact: bool = False,
     keep: bool = False,
+    other_noise: bool = False,
 ) -> Played:
-    """`exact` is in Gymnasium, and `keep` keeps every step."""
-    batch, (totals, changes) = task.batch(exact), np.zeros((2, len(seeds)))
+    """`exact` is in Gymnasium, where `other_noise` keeps only each seed's start. `keep` keeps every step."""
+    batch, (totals, changes) = task.batch(exact, other_noise), np.zeros((2, len(seeds)))
     rows, seen, kept = np.arange(len(seeds)), batch.reset(seeds), []
     last, lengths = seen.copy(), np.full(len(seeds), task.steps)
     for step in range(task.steps):
@@ -101,6 +104,14 @@ def play(
     return Played(
         task, seeds, batch.endings(), totals, lengths, changes, last, _sorted(kept) if keep else None
     )
+
+
+def affordable(task: Task, agent: Actor, seconds: float, most: int) -> int:
+    """How many episodes in Gymnasium fit in this time, were each to last as long as it may."""
+    play(task, agent, [0], exact=True)  # the first pays for imports
+    began, played = time.monotonic(), play(task, agent, range(8), exact=True)
+    longest = (time.monotonic() - began) * task.steps / played.lengths.sum()
+    return min(max(int(seconds / longest), FEWEST_EPISODES), most)
 
 
 def _sorted(kept: list) -> Steps:

@@ -86,12 +86,12 @@ def paths(played: Played) -> list[Path]:
     return found
 
 
-def fails_less(failed: Mask, rival: Mask) -> bool:
+def fails_less(failed: Mask, rival: Mask, sides: int = 1) -> bool:
     """McNemar's exact test, for two controllers on the same seeds."""
     from scipy.stats import binom
 
     mended, broken = (rival & ~failed).sum(), (failed & ~rival).sum()
-    return bool(binom.cdf(broken, mended + broken, 0.5) < SIGNIFICANCE)
+    return bool(binom.cdf(broken, mended + broken, 0.5) < SIGNIFICANCE / sides)
 
 
 class Repair(BaseModel, frozen=True):

@@ -1,6 +1,6 @@
 """What a world supplies so that an agent can be tried, diagnosed and repaired in it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,6 +11,8 @@ from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.rulebook import Rulebook
 
 Actor = Callable[[Array], Array]  # from n x signals observations to n x parts actions
+# By words such as "touch down": the step at which an episode does so, given its observations.
+Moments = Mapping[str, Callable[[Array], int | None]]
 
 
 class Batch(Protocol):
@@ -43,26 +45,34 @@ class Task:
     throttles: Callable[[Array], Array] = np.asarray  # what actions do, where that is not what they say
     autopilot: Actor | None = None  # a yardstick: a patch should change at most half of what it would
     model: Callable[[], Batch] | None = None  # a fast simulator, which only steers
+    moments: Moments | None = None  # at which failures are told apart; by default, half-way through a failure
+    episode: Callable[[int, Array, Array, Array], Any] | None = (
+        None  # from seed, observations, actions, rewards
+    )
 
     @property
     def full_throttle(self) -> float:
         return float((self.high - self.low).sum() / 2)
 
-    def batch(self, exact: bool) -> Batch:
-        return self.model() if self.model and not exact else StockBatch(self)
+    def batch(self, exact: bool, other_noise: bool = False) -> Batch:
+        return self.model() if self.model and not exact else StockBatch(self, other_noise)
 
 
 class StockBatch:
     """In Gymnasium itself. Each episode gets a new environment, since a used one may keep state."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, task: Task, other_noise: bool) -> None:
+        """With `other_noise`, a seed decides only the start."""
+        self._task, self._other_noise = task, other_noise
 
     def reset(self, seeds: Sequence[int]) -> Array:
         makers = self._task.environments
         self._envs = [makers[seed % len(makers)]() for seed in seeds]
         self._steps: list[list[Any]] = [[] for _ in seeds]
-        return np.array([env.reset(seed=int(seed))[0] for env, seed in zip(self._envs, seeds, strict=True)])
+        first = [env.reset(seed=int(seed))[0] for env, seed in zip(self._envs, seeds, strict=True)]
+        for row, env in enumerate(self._envs if self._other_noise else ()):
+            env.np_random = np.random.default_rng([seeds[row], row + 1])
+        return np.array(first)
 
     def step(self, rows: Indices, actions: Array) -> tuple[Array, Array, Mask]:
         for row, action in zip(rows.tolist(), actions, strict=True):

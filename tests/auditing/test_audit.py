@@ -14,13 +14,12 @@ import psutil
 import pytest
 
 from benchmarks.browser import COMMAND
-from otherwise.engine import InputError, audit, explain, fly, load, open_world, override
+from otherwise.engine import InputError, audit, fly, load, open_world, override
 from otherwise.engine.auditing.cases import cases_in, examine, explain_row
 from otherwise.engine.auditing.figures import overview_html
 from otherwise.engine.files import ASSETS
-from otherwise.engine.worlds.lander.audit import row as endings
+from otherwise.engine.worlds.lander.audit import row as flight_row
 from otherwise.engine.worlds.lander.flight import outcome
-from otherwise.engine.worlds.lander.pilots import autopilot
 
 SAMPLES = ASSETS / "samples"
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
@@ -64,33 +63,22 @@ def test_each_episode_gets_a_row_and_a_bad_file_its_reason(rows):
     assert len(bad) == 1 and "![x](notes).csv" in bad[0]["error"] and not bad[0]["found"]
 
 
-def test_a_flight_is_better_only_as_a_whole(rows):
+def test_a_flights_row_is_of_the_whole_flight(rows):
     (row,) = (row for row in rows if row["world"] == "lander")
     explanation = explain_row(row)
     episode, changed = explanation.episode, explanation.counterfactual["actions"]
-    for arm, kept in (("after", changed), ("autopilot", changed[: row["window_stop"]])):
-        flight = fly(
-            lambda step, seen, kept=kept: kept[step] if step < len(kept) else autopilot(step, seen),
-            episode.seed,
-            episode.gravity,
-        )
-        assert row[f"ending_{arm}"] == outcome(flight)
-        assert row[f"return_{arm}"] == pytest.approx(flight.rewards.sum())
-    assert row["ending_before"] == "landed" and row["ending_after"] in ("crashed", "flew out of bounds")
-    assert row["return_autopilot"] < row["return_before"] and row["found"] and not row["better"]
-    overview = overview_html(pd.DataFrame(rows))
-    assert (
-        "0 of 1 flights could have gone better." in overview and "1 of 1 landings end in a wreck" in overview
-    )
-    assert f"<td>{row['ending_after']} (" in overview
+    flight = fly(lambda step, seen: changed[step], episode.seed, episode.gravity)
+    assert row["ending_before"] == row["ending_after"] == outcome(flight) == "landed"
+    assert row["return_after"] == pytest.approx(flight.rewards.sum())
+    assert row["return_after"] - row["return_before"] == pytest.approx(row["gain"])
+    assert row["better"] and row["better_with"] == "follower"
+    assert "1 of 1 flights could have gone better." in overview_html(pd.DataFrame(rows))
 
 
-def test_the_autopilots_own_gain_is_not_put_down_to_a_change():
-    world = open_world(load(SAMPLES / "lander" / "wasteful-hover.csv"))
-    trifle = endings(override(world, (30, 40), side=1, goal="paper"), world)
-    assert trifle["return_before"] < trifle["return_autopilot"] < trifle["return_autopilot_alone"]
-    assert not trifle["better"]
-    assert endings(explain(world, (150, 190), goal="paper"), world)["better_with"] == "autopilot"
+def test_a_wreck_that_earns_more_is_not_counted_as_better():
+    world = open_world(load(SAMPLES / "lander" / "crash.csv"))
+    row = flight_row(override(world, (5, 6), main=0, after="recorded"), world)
+    assert row["ending_after"] == "crashed" and not row["better"] and row["better_with"] is None
 
 
 def test_a_day_without_insulin_is_not_counted_as_examined(rows, tmp_path):

@@ -14,3 +14,8 @@ def pilot(observations):
 def restless(observations):
     """It takes off again."""
     return np.where(observations[:, 6:].any(axis=1, keepdims=True), [0.3, 0], pilot(observations))
+
+
+def lopsided(observations):
+    """It lets itself fall wherever it drifts to the right."""
+    return pilot(observations) * ((observations[:, :1] < 0) | (observations[:, 2:3] < 0.3))

@@ -13,7 +13,7 @@ from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
 THINGS, GAIN_TITLE = "days", "Gain: fall in mean risk"
 SITUATIONS = ("night, 0–6 h", "morning, 6–11 h", "midday, 11–16 h", "evening, 16–24 h")
-SUCCESSES = FAILURES = ()  # endings, of which a day has none
+FAILURES = ()  # endings, of which a day has none
 
 
 def cases(episode: GlucoseEpisode) -> Iterable[tuple[int | None, Window | None]]:

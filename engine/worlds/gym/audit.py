@@ -8,13 +8,12 @@ import numpy as np
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.gym.episode import GymEpisode
+from otherwise.engine.worlds.gym.outcome import FAILURES as FAILURES
 from otherwise.engine.worlds.gym.words import changes
 from otherwise.engine.worlds.gym.world import GymWorld
 
 THINGS, GAIN_TITLE = "episodes", "Gain in return"
 SITUATIONS = ("early", "midway", "late")
-SUCCESSES: list[str] = []
-FAILURES: list[str] = []
 
 
 def cases(episode: GymEpisode) -> Iterable[tuple[int | None, Window | None]]:
@@ -22,16 +21,21 @@ def cases(episode: GymEpisode) -> Iterable[tuple[int | None, Window | None]]:
 
 
 def row(explanation: Explanation, world: GymWorld) -> dict[str, Any]:
-    if not (explanation.found and explanation.examined):
+    if not explanation.examined:
         return {}
-    details, change = explanation.answer.details, changes(explanation)
+    details = explanation.answer.details
+    arms = {"before": "original"} | ({"after": "counterfactual"} if explanation.found else {})
+    ends = {
+        f"{name}_{when}": details[name][arm] for name in ("ending", "return") for when, arm in arms.items()
+    }
+    if not explanation.found:
+        return ends
+    change = changes(explanation)
     part = np.abs(change).sum(axis=0).argmax()
     way = "another" if details["discrete"] else "more" if change[:, part].sum() > 0 else "less"
-    return {
+    return ends | {
         "better": True,
         "better_with": details["after"],
         "change": f"{way} {details['parts'][part]}",
         "situation": SITUATIONS[len(SITUATIONS) * explanation.window[0] // world.steps],
-        "return_before": details["return"]["original"],
-        "return_after": details["return"]["counterfactual"],
     }

@@ -18,16 +18,9 @@ from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.flight import ending_of
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.launch import Launch
-from otherwise.engine.worlds.lander.model.air import GUST_EFFECT, moved, near_ground, state_at
-from otherwise.engine.worlds.lander.model.touchdown import SCRATCH, hull_contact, press, unfold
-from otherwise.engine.worlds.lander.physics import (
-    MAIN_FUEL,
-    SIDE_FUEL,
-    SIGNALS,
-    TIME_LIMIT,
-    throttle,
-    throttles,
-)
+from otherwise.engine.worlds.lander.model.air import GUST_EFFECT
+from otherwise.engine.worlds.lander.model.flight import COLUMNS, FUEL, LAST, SHAPING, STEPS, fly_step
+from otherwise.engine.worlds.lander.physics import SIGNALS, TIME_LIMIT, throttles
 from otherwise.engine.worlds.lander.pilots import batched_autopilot
 from otherwise.engine.worlds.lander.rebuild import wind_of
 from otherwise.engine.worlds.lander.settings import Settings
@@ -35,9 +28,6 @@ from otherwise.engine.worlds.lander.world import LanderWorld
 
 SAMPLE = ASSETS / "samples" / "lander" / "ppo-agent.csv", ASSETS / "agents" / "lander.safetensors"
 Weather = tuple[float, tuple[float, float] | None]  # gravity, and the powers of wind and turbulence
-STILL, GUST, WORTH, REWARD = range(10, 14)  # a flight's row holds these after its eight signals and two folds
-STEPS_TO_SLEEP = 25
-CLEARANCE_M = 0.02
 
 
 def task(episodes: Sequence[LanderEpisode], settings: Mapping[str, Any]) -> Task:
@@ -63,7 +53,22 @@ def task(episodes: Sequence[LanderEpisode], settings: Mapping[str, Any]) -> Task
         throttles=throttles,
         autopilot=lambda observations: batched_autopilot(0, observations),
         model=lambda: ModelBatch(weathers),
+        moments={
+            "pass y = 0.5": lambda seen: _before(seen[:, 1] < 0.5),
+            "touch down": lambda seen: _before(seen[:, 6:].any(axis=1)),
+        },
+        episode=lambda seed, *series: _episode(seed, *weathers[seed % len(weathers)], *series),
     )
+
+
+def _before(holds: Mask) -> int | None:
+    return max(int(holds.argmax()) - 1, 0) if holds.any() else None
+
+
+def _episode(seed: int, gravity: float, wind: tuple[float, float] | None, *series: Any) -> LanderEpisode:
+    observations, actions, rewards = series
+    name = f"the new flight of seed {seed}"
+    return LanderEpisode(name, seed, gravity, observations, actions, rewards, wind is not None, *(wind or ()))
 
 
 def _weather(
@@ -91,31 +96,22 @@ class ModelBatch:
         distinct, self._launch = np.unique(seeds, return_inverse=True)
         starts = [_start(seed, self._weathers[seed % len(self._weathers)]) for seed in distinct.tolist()]
         first, *launches = map(np.array, zip(*starts, strict=True))
-        self._launches, self._flights, self._step = launches, first[self._launch], 0
+        self._launches, self._flights = launches, first[self._launch]
         return self._flights[:, :8].astype(np.float32)
 
     def step(self, rows: Indices, actions: Array) -> tuple[Array, Array, Mask]:
-        self._step += 1
-        return _step(self._flights, rows, actions, self._step - 1, self._launch, *self._launches)
+        return _step(self._flights, rows, actions.astype(float), self._launch, *self._launches)
 
     def endings(self) -> list[str]:
-        return [ending_of(reward, x) for reward, x in self._flights[:, [REWARD, 0]].tolist()]
+        return [ending_of(reward, x) for reward, x in self._flights[:, [LAST, 0]].tolist()]
 
 
 @lru_cache(maxsize=256)
 def _start(seed: int, weather: Weather) -> tuple[Array, float, Array, Array, Array]:
-    lander = Lander(launch := Launch.seeded(seed, *weather))
-    row = np.array([*lander.state, *lander.folds, 0, 0, 0, 0])
-    row[WORTH] = _worth(row)
+    lander, row = Lander(launch := Launch.seeded(seed, *weather)), np.zeros(COLUMNS)
+    row[:10] = *lander.state, *lander.folds
     gusts = np.zeros((TIME_LIMIT, 6)) if launch.gusts is None else launch.gusts @ GUST_EFFECT
     return row, launch.gravity, launch.ground_m, launch.noise, gusts
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _worth(row: Array) -> float:
-    """Gymnasium's shaping."""
-    away, speed = np.sqrt(row[0] ** 2 + row[1] ** 2), np.sqrt(row[2] ** 2 + row[3] ** 2)
-    return -100 * (away + speed + abs(row[4])) + 10 * (row[6] + row[7])
 
 
 @njit(cache=True, nogil=True)
@@ -123,47 +119,19 @@ def _step(
     flights: Array,
     rows: Indices,
     actions: Array,
-    step: int,
     launches: Indices,
     gravities: Array,
     grounds_m: Array,
     noises: Array,
     gusts: Array,
 ) -> tuple[NDArray, Array, Mask]:
-    seen, rewards, over = (
-        np.empty((len(rows), 8), np.float32),
-        np.empty(len(rows)),
-        np.zeros(len(rows), np.bool_),
-    )
-    before, feet = np.empty(10), np.empty(SCRATCH)
+    """`fly_step`, for flights that each have a launch of their own."""
+    seen, rewards = np.empty((len(rows), 8), np.float32), np.empty(len(rows))
     for place, row in enumerate(rows):
-        launch, main, side = launches[row], float(actions[place, 0]), float(actions[place, 1])
-        flight, ground_m = flights[row], grounds_m[launch]
-        for column in range(10):
-            before[column] = flight[column]
-        draws = noises[launch, step, 0], noises[launch, step, 1]
-        after, in_air = (
-            moved(state_at(flights, row), main, side, *draws, gravities[launch]),
-            flight[6] + flight[7] == 0,
-        )
-        for signal in range(6):
-            flight[signal] = after[signal] + in_air * gusts[launch, int(flight[GUST]), signal]
-        flight[GUST] += in_air
-        wrecked = abs(flight[0]) >= 1
-        if in_air and not near_ground(min(max(after[0], -1.0), 1.0), after[1], ground_m):
-            unfold(flights, row)
-        elif not wrecked:
-            press(before, flight, ground_m, feet)
-            wrecked = hull_contact(state_at(flights, row), ground_m)[0] < CLEARANCE_M
-        main_power, side_power = throttle(main, side)
-        still = abs(flight[2]) < 0.002 and abs(flight[3]) < 0.0013 and abs(flight[5]) < 0.014
-        flight[STILL] = (flight[STILL] + 1) * (still and not in_air)
-        worth = _worth(flight)
-        rewards[place] = worth - flight[WORTH] - MAIN_FUEL * main_power - SIDE_FUEL * abs(side_power)
-        flight[WORTH] = worth
-        if wrecked or flight[STILL] >= STEPS_TO_SLEEP:
-            rewards[place], over[place] = -100.0 if wrecked else 100.0, True
-        flight[REWARD] = rewards[place]
+        flight, launch, own = flights[row], launches[row], slice(place, place + 1)
+        earned, draws = flight[SHAPING] - flight[FUEL], noises[launch, int(flight[STEPS]) :]
+        fly_step(flights, rows[own], actions[own], draws, gravities[launch], grounds_m[launch], gusts[launch])
+        rewards[place] = flight[SHAPING] - flight[FUEL] + flight[LAST] - earned
         for signal in range(8):
             seen[place, signal] = flight[signal]
-    return seen, rewards, over
+    return seen, rewards, flights[:, LAST][rows] != 0

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from otherwise.engine.auditing.figures import endings_figure, gains_figure, recurring_figure
-from otherwise.engine.auditing.findings import by_world, headline, listing, wrecks
+from otherwise.engine.auditing.findings import by_world, headline, listing
 from otherwise.engine.worlds import world_named
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say
@@ -26,8 +26,6 @@ def findings(explained: pd.DataFrame) -> int | None:
     rows, audit = worlds[world], world_named(world).audit
     answered, better = rows[rows["found"]], rows[rows["better"]]
     say(headline(rows, world), "answer" if len(better) else "plain")
-    if warning := wrecks(rows, world):
-        say(warning, "warning")
 
     clicked = st.session_state.pop("audit.clicked", None)
     if len(answered):
@@ -53,7 +51,7 @@ def _keep_click(_: int, point: int) -> None:
 def _listed(listed: pd.DataFrame, key: str) -> list[tuple[int, str]]:
     number = st.column_config.NumberColumn(format="%.2f", width="small")
     columns = {
-        "Better": st.column_config.TextColumn(width=130),
+        "Better": st.column_config.TextColumn(width="small"),
         "Gain": number,
         "Distance": number,
         "Summary": st.column_config.TextColumn(width="large"),

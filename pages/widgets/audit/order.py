@@ -11,10 +11,17 @@ from otherwise.engine.auditing.journal import TABLE
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import ASSETS
 from otherwise.engine.jobs import Order, data_folder, rules_in_words, start_job
+from otherwise.engine.readers.code import is_named
+from otherwise.engine.repairing.job import sample_paths
 from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.runs import select_run, show_runs
 
 KIND = "audit"
+AGENT_FILES = {
+    "agent": "The agent's file",
+    "normalisation": "Its normalisation",
+    "against": "An agent to compare",
+}
 
 
 def order_form() -> None:
@@ -31,14 +38,23 @@ def order_form() -> None:
         rules = st.text_area(
             "Rules, one a line", placeholder="None", key="audit.rules", persist_state="session"
         )
+        with st.expander("Diagnose an agent"):
+            typed_paths = {
+                name: st.text_input(label, key=f"audit.{name}", persist_state="session") or ""
+                for name, label in AGENT_FILES.items()
+            }
         begin = st.form_submit_button("Start the audit", type="primary", width="stretch")
         look = st.form_submit_button("Open finished results", width="stretch")
     if st.sidebar.button("Audit the samples", width="stretch"):
         _start(ASSETS / "samples", data_folder() / "sample-audit", [])
+    if st.sidebar.button("Diagnose the sample agent", width="stretch"):
+        recording, agent = sample_paths()
+        _start(recording, data_folder() / "sample-diagnosis", [], agent=agent)
     source, out = (source or "").strip(), (out or "").strip()
     if begin and source and out:
         typed = [rule for rule in (rules or "").splitlines() if rule.strip()]
-        _start(Path(source).expanduser(), Path(out).expanduser(), typed)
+        agents = {name: Path(path.strip()).expanduser() for name, path in typed_paths.items() if path.strip()}
+        _start(Path(source).expanduser(), Path(out).expanduser(), typed, **agents)
     elif look and out:
         _open(Path(out).expanduser())
     elif begin:
@@ -82,10 +98,12 @@ def _open(out: Path) -> None:
     st.session_state["audit.opened"] = out
 
 
-def _start(source: Path, out: Path, rules: list[str]) -> None:
-    request = json.dumps({"paths": [str(source)], "out": str(out), "rules": rules}).encode()
+def _start(source: Path, out: Path, rules: list[str], **agents: Path) -> None:
+    request = json.dumps({"paths": [source], "out": out, "rules": rules, **agents}, default=str).encode()
     order = Order("Audit", str(source), rules_in_words(rules), str(out.absolute()))
     try:
+        if any(map(is_named, agents.values())):
+            raise InputError("An agent that is Python code is run only from the command line.")
         select_run(KIND, start_job(KIND, "otherwise.engine.auditing.auditing:audit_job", request, order))
     except InputError as error:
         say(str(error), "error")
