@@ -39,10 +39,12 @@ def journalled(out):
     return 0
 
 
-def half_way(fleet, out, *options):
+def half_way(fleet, out, *options, **streams):
     """A running audit that has finished two more episodes."""
     wanted = journalled(out) + 2
-    process = psutil.Popen([COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=PIPE)
+    process = psutil.Popen(
+        [COMMAND, "audit", fleet, "--out", out, "--json", *options], stdout=PIPE, **streams
+    )
     while journalled(out) < wanted:
         assert process.poll() is None
         time.sleep(0.02)
@@ -142,30 +144,42 @@ def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(f
 
 @pytest.fixture
 def cluster():
-    """The address of a Ray on loopback. Stock `ray start` would ask cloud metadata services where it is."""
+    """The address of a Ray of two nodes on loopback, and the second node's process.
+
+    Stock `ray start --head` would ask cloud metadata services where it is.
+    """
     program = """
 import sys
 from otherwise.engine.auditing.executors import ray_executor
 with ray_executor("local", 1):
-    print(sys.modules["ray"].get_runtime_context().gcs_address, flush=True)
+    import ray
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+    address = ray.get_runtime_context().gcs_address
+    own = RayParams(gcs_address=address, node_ip_address="127.0.0.1", num_cpus=1, object_store_memory=2**27)
+    own.update(node_manager_port=0, include_log_monitor=False, dashboard_agent_listen_port=None)
+    print(address, Node(own, head=False).all_processes["raylet"][0].process.pid, flush=True)
     sys.stdin.read()
 """
     with subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, text=True) as head:
-        yield head.stdout.readline().strip()
+        address, second = head.stdout.readline().split()
+        yield address, psutil.Process(int(second))
 
 
-def test_a_cluster_gives_the_same_answers_and_is_said_to_get_the_data(cluster, rows, tmp_path):
-    wanted = list({row["world"]: row for row in rows if row["found"]}.values())
-    arguments = [*(row["file"] for row in wanted), "--out", tmp_path, "--ray", cluster, "--json"]
-    process, peers = psutil.Popen([COMMAND, "audit", *arguments], stdout=PIPE, stderr=PIPE, text=True), set()
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peers |= {link.raddr for link in process.net_connections() if link.raddr}
-        time.sleep(0.1)
+def test_a_cluster_that_loses_a_busy_node_gives_the_same_answers(cluster, fleet, rows, tmp_path):
+    address, node = cluster
+    process = half_way(fleet, tmp_path, "--ray", address, stderr=PIPE, text=True)
+    while not named(node, "ray::examine"):
+        assert process.poll() is None
+    peers = {link.raddr for link in process.net_connections() if link.raddr}
+    for part in (node, *node.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            part.kill()
+    assert journalled(tmp_path) < 13
     printed, told = process.communicate()
-    assert f"The data leaves this computer: episodes go to the Ray cluster at {cluster}." in told
-    assert sorted(json.loads(printed)["results"], key=wanted.index) == wanted
-    assert int(cluster.rpartition(":")[2]) in {peer.port for peer in peers}
+    assert f"The data leaves this computer: episodes go to the Ray cluster at {address}." in told
+    assert json.loads(printed)["results"] == rows
+    assert int(address.rpartition(":")[2]) in {peer.port for peer in peers}
     assert {peer.ip for peer in peers} <= LOOPBACK
 
 
