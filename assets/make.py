@@ -2,6 +2,7 @@
 
 import make_clinic
 import make_glucose
+import make_gym
 import make_lander
 import make_showcase
 
@@ -10,7 +11,7 @@ from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds import BUILT_IN
 
 if __name__ == "__main__":
-    for maker in (make_glucose, make_lander, make_clinic):
+    for maker in (make_glucose, make_lander, make_gym, make_clinic):
         print(f"Agents and samples: {maker.__name__}", flush=True)
         maker.make()
     for world in BUILT_IN:

@@ -2,26 +2,30 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import gymnasium
 import numpy as np
-import safetensors.numpy
 
 from otherwise import engine
-from otherwise.engine.agent import Network
+from otherwise.engine.agent import Agent, Network
 from otherwise.engine.files import ASSETS
 
 # The hidden units, the steps of training, the most of one episode in it, and the size of a trial's change.
 TRAINING = {
-    "Pendulum-v1": (8, 500_000, 200, 0.3),
+    "Pendulum-v1": (8, 500_000, 200, 0.6),
     "MountainCarContinuous-v0": (0, 30_000, 999, 0.2),
     "BipedalWalker-v3": (0, 300_000, 400, 0.05),
     "Hopper-v5": (0, 200_000, 600, 0.04),
     "Reacher-v5": (0, 200_000, 50, 0.02),
     "HalfCheetah-v5": (0, 200_000, 250, 0.04),
 }
-SAMPLES = {"pendulum": "Pendulum-v1", "walker": "BipedalWalker-v3", "hopper": "Hopper-v5"}
+SAMPLES = {
+    "pendulum": ("Pendulum-v1", (3, 4, 2)),
+    "walker": ("BipedalWalker-v3", (0, 1)),
+    "hopper": ("Hopper-v5", (3, 2)),
+}
 DIRECTIONS, KEPT = 8, 4
 
 
@@ -48,7 +52,7 @@ def trained(name: str, seed: int) -> Network:
         observations, rewards = run(env, trial, start, horizon)
         seen.extend(observations)
         # Neither standing still nor a fall may drown the progress that is made.
-        return np.clip(rewards, -20, None).sum() - 0.7 * len(rewards) * (name == "Hopper-v5")
+        return np.clip(rewards, -20, None).sum() - len(rewards) * (name == "Hopper-v5")
 
     while len(seen) < steps:
         changes = [[rng.normal(size=shape) for shape in shapes] for _ in range(DIRECTIONS)]
@@ -77,20 +81,16 @@ def run(env: gymnasium.Env, network: Network, seed: int, steps: int = 10_000) ->
     return observations, rewards
 
 
-def record(name: str, network: Network, seeds: range, folder: Path) -> None:
+def record(name: str, network: Network, seeds: Iterable[int], folder: Path) -> None:
     with engine.RecordEpisodes(gymnasium.make(name), folder) as env:
         for seed in seeds:
             run(env, network, seed)
 
 
-def main() -> None:
-    for sample, name in SAMPLES.items():
+def make() -> None:
+    for sample, (name, seeds) in SAMPLES.items():
         network = trained(name, 0)
-        safetensors.numpy.save_file(dict(network.weights), ASSETS / "agents" / f"{sample}.safetensors")
+        engine.save_agent(Agent(None, network), ASSETS / "agents" / f"{sample}.safetensors")
         with tempfile.TemporaryDirectory() as folder:
-            record(name, network, range(3), Path(folder))
+            record(name, network, seeds, Path(folder))
             shutil.make_archive(str(ASSETS / "samples" / "gym" / sample), "zip", folder, "data")
-
-
-if __name__ == "__main__":
-    main()

@@ -10,6 +10,7 @@ import numpy as np
 from otherwise.engine import frontier
 from otherwise.engine.agent import Agent
 from otherwise.engine.archive import Archive, Progress
+from otherwise.engine.arrays import Array
 from otherwise.engine.counterfactual.policy import Policy, load_policy, shipped_policy
 from otherwise.engine.episode import Recording
 from otherwise.engine.errors import InputError, Unanswerable
@@ -110,6 +111,25 @@ def _ask(
     elif window is None:
         strip = survey(world, question, agent)
         window = best_window(strip)
+    explanation = _in_window(world, question, window, plan, agent, policy, progress)
+    if strip is None:
+        return explanation
+    others = [strip.windows[n] for n in np.argsort(-strip.gains) if strip.windows[n] != window]
+    for other in others[: world.second_tries * (explanation.examined and not explanation.found)]:
+        if (second := _in_window(world, question, other, plan, agent, policy, progress)).found:
+            return replace(second, strip=strip)
+    return replace(explanation, strip=strip) if explanation.examined else explanation
+
+
+def _in_window(
+    world: World,
+    question: Question,
+    window: Window,
+    plan: Array | None,
+    agent: Agent | None,
+    policy: Policy | None,
+    progress: Progress,
+) -> Explanation:
     try:
         problem = world.problem(question, window, agent)
     except Unanswerable as obstacle:
@@ -131,11 +151,9 @@ def _ask(
     if not points:
         original, (answer,) = answers(problem, _unchanged(problem))
         reason = _reason(answer, archive)
-        return Explanation(
-            world.episode, question.but(size=0), window, original, answer, (), reason, strip=strip
-        )
+        return Explanation(world.episode, question.but(size=0), window, original, answer, (), reason)
     default = points[frontier.knee_of(points) if question.max_distance is None else -1]
-    found = Explanation(world.episode, question.but(size=0), window, original, default, points, strip=strip)
+    found = Explanation(world.episode, question.but(size=0), window, original, default, points)
     return found.sized(question.size)
 
 

@@ -1,7 +1,7 @@
 """A solver for any problem that can afford a few hundred rollouts: evolution, from coarse changes to fine.
 
-It knows only the range of the actions. Neighbouring steps act alike, so it searches smooth changes and holds,
-of which there are far fewer than of actions.
+It goes on from what the archive holds, such as the problem's probes, and knows only the range of the actions.
+Neighbouring steps act alike, so it searches smooth changes and holds, of which there are far fewer.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,6 @@ class Evolution:
 
     def __call__(self, archive: Archive) -> None:
         rng = np.random.default_rng(0)
-        self._evaluate(archive, archive.problem.probes())
         if not self.discrete and self.rollouts >= FEWEST_FOR_CMA:
             self._mutate(archive, rng, (1 - CMA_SHARE) * 0.6)
             self._adapt(archive, (1 - CMA_SHARE) * 0.6 + CMA_SHARE)
@@ -45,7 +44,7 @@ class Evolution:
         recorded = archive.problem.unchanged()[0]
         while self.spent() < until:
             plans = archive.plans if len(archive.plans) else recorded[None]
-            ranks = (len(plans) * rng.random(GENERATION) ** 0.35).astype(int)
+            ranks = (len(plans) * rng.random(np.clip(self.rollouts // 6, 3, GENERATION)) ** 0.35).astype(int)
             self._evaluate(archive, np.array([self._variant(plans[n], recorded, rng) for n in ranks]))
 
     def _variant(self, plan: Array, recorded: Array, rng: np.random.Generator) -> Array:

@@ -25,6 +25,7 @@ class World(ABC):
     controllers: ClassVar[tuple[str, ...]]  # what `Question.after` may name
     kinds: ClassVar[tuple[str, ...]] = ("explain", "whatif")  # of question
     threadsafe: ClassVar[bool] = True  # whether several of its problems may be played at once
+    second_tries = 0  # how many more of a survey's windows are searched while nothing is found
     rechecks = 0  # how many of a survey's leading windows it can afford to play again exactly
 
     signals: Signals

@@ -24,6 +24,7 @@ WORLDS = (
     ),
 )
 TOOLS = (
+    ("gym", "Any environment", "precision_manufacturing", "Your own Gymnasium task and agent."),
     ("train", "Train a policy", "model_training", "On your own patients, gravities and rules."),
     ("audit", "Audit many episodes", "fact_check", "Find where a change would have mattered most."),
     ("repair", "Repair an agent", "build", "Train a small patch that mends its failures."),

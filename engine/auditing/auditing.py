@@ -32,6 +32,7 @@ from otherwise.engine.jobs import Job
 from otherwise.engine.question import Rules
 from otherwise.engine.readers import recordings_in
 from otherwise.engine.readers.agents import load_agent
+from otherwise.engine.readers.environment import Environment
 from otherwise.engine.validation import checked
 from otherwise.engine.workers import cores
 from otherwise.engine.world import world_class
@@ -66,12 +67,14 @@ def audit(
     agent: Any = None,
     normalisation: Any = None,
     against: Any = None,
+    env: Any = None,
     progress: Callable[[Tally], None] = lambda tally: None,
 ) -> pa.Table:
     """Explain the best window of each flight and patient-day. The table is also saved in `out`.
 
     A bad file becomes a row with its `error`. Run again with the same `out`, it does only what is left.
     Given the `agent` that made the episodes, it diagnoses how that fails, `against` any other.
+    `env` is as for `load`.
     """
     asked = checked(_Order, {"rules": rules, "workers": workers}, "The audit's")
     given = [path for some in paths for path in (some if isinstance(some, list | tuple) else [some])]
@@ -90,7 +93,8 @@ def audit(
     pilot = None if agent is None else GivenAgent.of(agent, normalisation)
     rival = None if against is None else load_agent(against)
     # Other processes cannot be sent a function that has no file.
-    size = 1 if pilot and not pilot.paths else asked.workers or cores()
+    env = Environment.of(env)
+    size = 1 if (pilot and not pilot.paths) or callable(env.make) else asked.workers or cores()
     with (
         closing(Journal(out)) as journal,
         ray_executor(ray, size) if ray else local_executor(size) as executor,
@@ -99,7 +103,7 @@ def audit(
         made: list[Case] = []
         for number, files in enumerate(groups):
             try:
-                cases = list(cases_in(files, rules, day_first, pilot))
+                cases = list(cases_in(files, rules, day_first, pilot, env))
             except InputError as error:
                 run.refuse(files, str(error))
                 continue

@@ -17,6 +17,7 @@ from otherwise.engine.question import Window
 from otherwise.engine.readers import load
 from otherwise.engine.readers.agents import load_agent
 from otherwise.engine.readers.code import is_named
+from otherwise.engine.readers.environment import Environment
 from otherwise.engine.workers import keep_to_one_core
 from otherwise.engine.world import World, open_world
 from otherwise.engine.worlds import world_named
@@ -75,16 +76,27 @@ def file_row(files: Sequence[Path], **results: Any) -> Row:
 
 
 def cases_in(
-    files: tuple[Path, ...], rules: tuple[str, ...], day_first: bool | None, agent: GivenAgent | None = None
+    files: tuple[Path, ...],
+    rules: tuple[str, ...],
+    day_first: bool | None,
+    agent: GivenAgent | None = None,
+    env: Any = None,
 ) -> Iterator[Case]:
-    recording = load(*files, day_first=day_first)
+    recording = load(*files, day_first=day_first, env=(env := Environment.of(env)))
     digest = _digest(files)
     fingerprint = hashlib.sha256(
-        repr((EDITION, files, rules, day_first, digest, agent and agent.digest)).encode()
+        repr((EDITION, files, rules, day_first, digest, agent and agent.digest, _told_apart(env))).encode()
     ).hexdigest()[:32]
     for number, episode in enumerate(recording.episodes):
         for day, span in world_named(episode.world).audit.cases(episode):
             yield Case(files, number, day, span, episode, fingerprint, rules, digest, agent)
+
+
+def _told_apart(env: Environment) -> Any:
+    """A function with no file is never taken for an earlier one."""
+    if callable(env.make):
+        return secrets.token_hex()
+    return env, env.make and env.factory and _digest([env.make.rpartition(":")[0]])
 
 
 def _digest(files: Sequence[Path | str]) -> str:

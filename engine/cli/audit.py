@@ -9,7 +9,7 @@ import typer
 
 from otherwise import engine
 from otherwise.engine.cli.explain import AgentFile, Rules, Statistics
-from otherwise.engine.cli.inspect import DayFirst
+from otherwise.engine.cli.inspect import Actions, DayFirst, Env, Signals
 from otherwise.engine.cli.output import AsJson, show
 
 
@@ -24,6 +24,9 @@ def audit(
     against: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Another agent, to try on the same seeds.")
     ] = None,
+    env: Env = None,
+    signals: Signals = "",
+    actions: Actions = "",
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
@@ -62,6 +65,7 @@ def audit(
             agent=agent,
             normalisation=normalisation,
             against=against,
+            env=engine.Environment(env, signals, actions),
             progress=progress,
         )
     rows = table.to_pylist()

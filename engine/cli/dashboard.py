@@ -1,25 +1,32 @@
 """`otherwise` with no command, and `otherwise compile`."""
 
 import gc
+import os
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from otherwise.engine.cli.inspect import Env
 from otherwise.engine.files import ROOT
-from otherwise.engine.worlds import BUILT_IN
+from otherwise.engine.worlds import WORLDS
 
 
 def dashboard(
     context: typer.Context,
     port: Annotated[int | None, typer.Option(help="The dashboard's port on this computer.")] = None,
+    env: Env = None,
 ) -> None:
     """The smallest change of actions that would have gone better. With no command, opens the dashboard."""
     if context.invoked_subcommand is None:
         from streamlit.web import cli
 
+        from otherwise.engine.readers.environment import VARIABLE, Environment
+
+        if env and Environment(env).factory:
+            os.environ[VARIABLE] = env
         compile_kernels()
-        for name in BUILT_IN:  # and what they need, before the first visit
+        for name in WORLDS:  # and what they need, before the first visit
             import_module(f"otherwise.engine.worlds.{name}.report")
         import_module("otherwise.engine.preferences.figures")
         gc.freeze()  # what is loaded by now stays, and need not be searched for garbage again

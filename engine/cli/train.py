@@ -9,7 +9,7 @@ import typer
 
 from otherwise import engine
 from otherwise.engine.cli.explain import AgentFile, Rules, Settings, parse_settings
-from otherwise.engine.cli.inspect import DayFirst
+from otherwise.engine.cli.inspect import Actions, DayFirst, Env, Signals
 from otherwise.engine.cli.output import AsJson, say_left_out, show
 from otherwise.engine.errors import InputError
 from otherwise.engine.worlds import WORLDS
@@ -29,6 +29,9 @@ def train(
     rounds: Annotated[int | None, typer.Option(help="How many windows to practise on.")] = None,
     paper: Annotated[bool, typer.Option("--paper", help="The paper's settings in place of ours.")] = False,
     agent: AgentFile = None,
+    env: Env = None,
+    signals: Signals = "",
+    actions: Actions = "",
     settings: Settings = None,
     day_first: DayFirst = None,
     as_json: AsJson = False,
@@ -38,16 +41,20 @@ def train(
     from rich.progress import Progress
 
     from otherwise.engine.counterfactual.recipe import PAPER_RECIPE
+    from otherwise.engine.counterfactual.training import usual_recipe
     from otherwise.engine.readers import episodes_of
     from otherwise.engine.validation import checked
     from otherwise.engine.world import world_class
 
     chosen = {"seed": seed, "subjects": subjects, "rules": rules, "rounds": rounds}
     chosen = {name: value for name, value in chosen.items() if value is not None}
-    base = (PAPER_RECIPE if paper else engine.Recipe()).model_dump()
+    base = PAPER_RECIPE.model_dump() if paper else usual_recipe(world)
     typed = checked(world_class(world).Settings, parse_settings(settings)).model_dump(exclude_unset=True)
-    recipe = checked(engine.Recipe, base | chosen | {"settings": typed})
-    episodes = episodes_of(engine.people_in(files, day_first=day_first), say_left_out) if files else ()
+    recipe = checked(engine.Recipe, base | chosen | {"settings": base.get("settings", {}) | typed})
+    made = engine.Environment(env, signals, actions)
+    episodes = (
+        episodes_of(engine.people_in(files, day_first=day_first, env=made), say_left_out) if files else ()
+    )
     pilot = engine.load_agent(agent, world) if agent else None
     _check_writable(out)
     start = time.perf_counter()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,6 +23,11 @@ from otherwise.engine.worlds import world_named
 Progress = Callable[[int, Policy], None]  # after each round: how many are done, and the policy so far
 
 
+def usual_recipe(world: str) -> dict[str, Any]:
+    """Where a world departs from the defaults of `Recipe`."""
+    return getattr(world_named(world).sampler, "RECIPE", {})
+
+
 def train(
     world: str,
     recipe: Recipe | None = None,
@@ -30,7 +36,8 @@ def train(
     progress: Progress | None = None,
 ) -> Policy:
     """A policy for the world, from simulated episodes or from the given ones."""
-    recipe = checked(Recipe, recipe or {}, "The recipe's")
+    given = checked(Recipe, recipe or {}, "The recipe's").model_dump(exclude_unset=True)
+    recipe = Recipe(**usual_recipe(world) | given)
     sources = map(
         loaded, episodes if isinstance(episodes, Sequence) and not isinstance(episodes, str) else [episodes]
     )

@@ -8,6 +8,8 @@ from typing import Any
 from otherwise.engine.errors import InputError
 from otherwise.engine.readers import code
 
+VARIABLE = "OTHERWISE_ENV"  # carries `otherwise --env` to the dashboard
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -34,4 +36,5 @@ class Environment:
             return self.make
         if not code.is_named(self.make):
             raise InputError(f"--env {self.make}: write it as FILE.py:NAME.")
+        code.named(self.make)  # so that a fault in it is told at once
         return code.Named(str(Path(self.make).resolve()))

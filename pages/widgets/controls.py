@@ -37,8 +37,8 @@ def in_force(visit: Visit, told: Iterable[tuple[str, Question]], always: Collect
             )
 
 
-def rule_box(visit: Visit, example: str) -> None:
-    signals = ", ".join(f"`{name}`" for name in world_class(visit.episode.world).signals)
+def rule_box(visit: Visit, example: str, names: Collection[str] = ()) -> None:
+    signals = ", ".join(f"`{name}`" for name in names or world_class(visit.episode.world).signals)
     st.text_area(
         "More rules, one a line",
         placeholder=example,

@@ -63,7 +63,7 @@ def _loaded(page: Page, desk: Desk) -> Recording | Explanation:
         if not desk.uploaded:
             name = page.stories[desk.story - 1].sample if desk.story else str(desk.sample)
             source = desk.samples[name] = desk.samples.get(name) or load(
-                ASSETS / "samples" / page.world / f"{name}.csv"
+                *(ASSETS / "samples" / page.world).glob(f"{name}.*")
             )
         elif desk.files and is_explanation(desk.files[0]):
             source = kept(f"{page.world}.reopened", desk.files[0], lambda: reopen(desk.files[0]))

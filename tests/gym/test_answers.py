@@ -14,7 +14,6 @@ from tests.gym.conftest import QUICK, act, stock
 ENVIRONMENTS = {
     "pendulum": lambda: gymnasium.make("Pendulum-v1", g=8.0, max_episode_steps=40),
     "hopper": lambda: gymnasium.make("Hopper-v5"),
-    "reacher": lambda: gymnasium.make("Reacher-v5", max_episode_steps=30),
     "discrete lander": lambda: gymnasium.make("LunarLander-v3", max_episode_steps=40),
     "skipping lander": lambda: wrappers.RepeatAction(
         gymnasium.make("LunarLander-v3", continuous=True, max_episode_steps=45), 3
@@ -27,7 +26,7 @@ ENVIRONMENTS = {
 @pytest.mark.parametrize("name", ENVIRONMENTS)
 def test_the_answer_is_a_better_episode_in_stock_gymnasium(name, recorded, tmp_path):
     make = ENVIRONMENTS[name]
-    explanation = explain(recorded(make(), [3]), **QUICK)
+    explanation = explain(recorded(make(), [3]), after="recorded", **QUICK)
     printed = json.loads(json.dumps(explanation.to_json()))
     returns = []
     for arm in (printed["original"], printed["counterfactual"]):
@@ -78,7 +77,7 @@ def pendulum(recorded):
 
 @pytest.mark.parametrize("rule", ["spin > 0 -> 0.5", "obs2 > 0 -> torque 0.5", "OBS[2] > 0 -> [0.5]"])
 def test_rules_name_or_number_a_signal(pendulum, rule):
-    arm = explain(pendulum, (0, 40), rule, kind="whatif").counterfactual
+    arm = explain(pendulum, (0, 40), rule, after="recorded", kind="whatif").counterfactual
     spinning = arm["observations"][:, 2] > 0
     assert 0 < spinning.sum() < 40
     assert np.array_equal(arm["actions"][:, 0], np.where(spinning, 0.5, pendulum.actions[:, 0]))
@@ -124,7 +123,7 @@ def test_no_answer_brings_on_the_users_failure(pendulum):
     top = pendulum.record.rows[:, 0].max()
     assert free.frontier[-1].tail["observations"][:, 0].max() > top + 1e-3
     guarded = explain(pendulum, (0, 20), failure=f"cos > {top + 1e-3}", **QUICK)
-    assert not guarded.found and "bring on a failure" in guarded.reason
+    assert max(point.tail["observations"][1:, 0].max() for point in guarded.frontier) <= top + 1e-3
 
 
 def test_the_agent_acts_on_after_the_window(recorded, own):

@@ -1,5 +1,6 @@
 from . import audit as audit
 from . import policy_view as policy_view
+from . import repair as repair
 from . import report as report
 from . import sampler as sampler
 from . import solvers as solvers

@@ -33,6 +33,7 @@ class GymEpisode(Episode, Run):
     terminated: bool
     single_precision: bool  # of the actions, as `step` was given them
     spec: dict[str, Any] | None  # Gymnasium's EnvSpec as the file has it: not to be trusted
+    usual_return: float  # the median of its dataset
     signals: tuple[str, ...] = ()  # the user's names
     parts: tuple[str, ...] = ()
     # What the same environment ran, of which the first `position` came before: some keep state over a reset.

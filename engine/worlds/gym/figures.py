@@ -1,5 +1,6 @@
 """Both arms over time: the return, the changed actions, and the signals that differ most."""
 
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import numpy as np
@@ -15,8 +16,10 @@ from otherwise.engine.figures.parts import (
     heading,
     line,
     margin,
+    marks,
     round_axis,
     shown,
+    ticks,
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL, WINDOW
 from otherwise.engine.question import Window
@@ -26,9 +29,11 @@ CLOSE_UP_STEPS, LEAD_IN = 250, 30
 
 
 def span_of(explanation: Explanation, whole: bool = False) -> Window:
-    """The steps that are shown: of a long episode, those around the change."""
+    """The steps that are shown: of a long episode, those around the change and up to any failure."""
     steps = max(len(arm["actions"]) for arm in (explanation.original, explanation.counterfactual))
     length = max(CLOSE_UP_STEPS, explanation.window[1] - explanation.window[0] + 2 * LEAD_IN)
+    failures = [step for step in explanation.answer.details.get("failure_step", {}).values() if step]
+    length = max([length, *(step - explanation.window[0] + 3 * LEAD_IN for step in failures)])
     if whole or steps <= length:
         return 0, steps
     return (first := int(np.clip(explanation.window[0] - LEAD_IN, 0, steps - length))), first + length
@@ -86,6 +91,20 @@ def _upright(values: Array) -> Spec:
         "tickvals": axis["tickvals"] + origin,
         "ticktext": texts,
     }
+
+
+def luck_figure(luck: Mapping[str, Sequence[float]]) -> Spec:
+    steps, chances = luck["steps"], luck["chances"]
+    return figure(
+        "The chance of success from each step on, under other noise",
+        [line(steps, chances, ORIGINAL, 2), marks(steps, chances, ORIGINAL, 8)],
+        xaxis=round_axis(steps, room=0) | {"title": "Step"},
+        yaxis=GRIDDED
+        | {"range": [0, 1], "title": "Chance of success"}
+        | ticks([0, 0.5, 1], ["0", "50%", "100%"]),
+        height=190,
+        margin=margin(48, 12, 26, 44),
+    )
 
 
 def comparison_figure(explanation: Explanation) -> Spec:

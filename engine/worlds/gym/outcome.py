@@ -9,6 +9,15 @@ from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.worlds.gym.copies import REWARD, TERMINATED
 
 PENALTY = -100  # Box2D's tasks end either way, and tell a failure by it
+SUCCESSES = ("lasted", "reached the goal")
+FAILURES = ("failed", "low return")
+
+
+def rows_of(observations: Array, rewards: Array, terminated: bool) -> Array:
+    """As copies return them."""
+    ends = np.zeros((len(rewards), 2))
+    ends[-1, 0] = terminated
+    return np.column_stack([observations, rewards, ends])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,8 @@
 """The best change in a window of any environment, judged by the whole episode's return."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ from otherwise.engine.worlds.gym.record import Record
 from otherwise.engine.worlds.gym.settings import Settings
 from otherwise.engine.worlds.gym.simulator import EnvSimulator, Trace
 
-LEAST_SHARE = 1e-3  # of the rewards' total size: a smaller gain is none
-PUSHES = 4  # patterns of signs among a window's probes
+BRANCHING_STEPS = 15  # about what it costs to start a copy
+LEAST_SHARE = 1e-3  # of the rewards' total size, over 200 steps at most: a smaller gain is none
+# A probe's size, as a share of the range, and its first and last step, as shares of the window.
+PUSHES = ((0.02, 0, 1), (0.1, 0, 1), (0.8, 0.5, 1), (0.3, 0, 0.25))
 
 
 @dataclass(frozen=True)
@@ -53,19 +56,18 @@ class GymProblem(Problem):
         super().__init__(question, window, rulebook, agent)
         self.record, self.judge, self.space = record, judge, record.space
         self.recorded, self.effort = record.plan[self.start :], Effort.of(record, question)
-        self.paper = Settings(**question.settings).goal == "paper"
+        self.settings = Settings(**question.settings)
+        self.paper = self.settings.goal == "paper"
         self.horizon = self.steps if self.paper else len(self.recorded)
         self.limited = question.kind == "whatif"
         counted = record.rows[slice(*window) if self.paper else slice(None), REWARD]
-        self.least_gain = max(LEAST_SHARE * np.abs(counted).sum(), 1e-6)
+        self.least_gain = max(LEAST_SHARE * np.abs(counted).mean() * min(len(counted), 200), 1e-6)
         self.frontier_points = int(np.clip(self.effort.search // (3 * len(self.recorded)), 3, 9))
+        self.reach = min(self.steps + self.effort.lookahead, self.horizon)  # the steps that the search plays
+        self.after = "recorded"
+        self.fortune: Callable[[Array], dict[str, Any]] | None = None  # of the window's actions
         self.simulated = 0  # steps, so far
         self._failure = judge.failure(record.rows)
-
-    @property
-    def reach(self) -> int:
-        """The steps that the search plays."""
-        return min(self.steps + self.effort.lookahead, self.horizon)
 
     def simulator(self, exact: bool) -> EnvSimulator:
         origin, seen = self.record.copy_at(self.start), self.record.observations[self.start]
@@ -103,29 +105,34 @@ class GymProblem(Problem):
         recorded, space = self.recorded[: self.steps], self.space
         early = (np.arange(self.steps) < max(self.steps // 4, 1))[:, None]
         if space.discrete:
-            choices = np.unique(np.linspace(space.low[0], space.high[0], 2 * PUSHES).round())
+            choices = np.unique(np.linspace(space.low[0], space.high[0], 2 * len(PUSHES)).round())
             return np.array(
                 [np.where(span, choice, recorded) for span in (True, early) for choice in choices]
             )
         parts, span = len(space.low), space.high - space.low
-        signs = hadamard(2 ** int(np.ceil(np.log2(parts))))[:PUSHES, :parts]
-        sizes = [0.15, 0.6, 0.04][: PUSHES // len(signs)]
-        pushes = [way * size * pattern * span for pattern in signs for size in sizes for way in (1, -1)]
+        signs = hadamard(2 ** int(np.ceil(np.log2(parts))))[:, :parts]
+        share, pushes = (np.arange(self.steps)[:, None] + 0.5) / self.steps, []
+        for pattern, (size, first, stop) in zip(cycle(signs), PUSHES):
+            push = size * pattern * span * ((first <= share) & (share <= stop))
+            pushes += [push, -push]
         scaled = [space.rest + (recorded - space.rest) * scale for scale in (0.5, 1.5)]
-        return np.array([*scaled, *(recorded + push for push in pushes)])
+        return np.array([*(recorded + push for push in pushes), *scaled])
 
     def score(self, trace: Trace, actions: Array) -> Score:
-        self.simulated += int(trace.lengths.sum())
+        self.simulated += int((trace.lengths + BRANCHING_STEPS).sum())
         counted = min(trace.rows.shape[1], self.horizon)
-        gain = trace.rows[:, :counted, REWARD].sum(axis=1)
-        gain -= self.record.rows[self.start : self.start + counted, REWARD].sum()
+        gain = self.gains(trace, counted)
         changes = self.space.distances(actions[:, : self.steps], self.recorded[: self.steps])
         distance = np.sum(changes, axis=1, where=np.arange(self.steps) < trace.lengths[:, None])
-        safe = np.array([self._safe(self._whole(trace, n, counted)) for n in range(len(gain))])
+        safe = np.array([self._safe(self.whole(trace, n, counted)) for n in range(len(gain))])
         broken = ~np.isfinite(trace.rows.sum(axis=(1, 2)))
         return Score(np.where(broken, 0, gain), distance, safe - 1.0, {"not a number": broken})
 
-    def _whole(self, trace: Trace, index: int, most: int | None = None) -> Array:
+    def gains(self, trace: Trace, steps: int) -> Array:
+        recorded = self.record.rows[self.start : self.start + steps, REWARD]
+        return trace.rows[:, :steps, REWARD].sum(axis=1) - recorded.sum()
+
+    def whole(self, trace: Trace, index: int, most: int | None = None) -> Array:
         return np.vstack([self.record.rows[: self.start], trace.rows[index, : trace.lengths[index]][:most]])
 
     def _safe(self, rows: Array) -> bool:
@@ -145,17 +152,17 @@ class GymProblem(Problem):
         return self.record.arm(), list(map(tail, chosen))
 
     def details(self, trace: Trace, actions: Array, governed: Indices, index: int) -> dict[str, Any]:
-        arms = {"original": self.record.rows, "counterfactual": self._whole(trace, index)}
+        arms = {"original": self.record.rows, "counterfactual": self.whole(trace, index)}
         return {
             "safe": self._safe(arms["counterfactual"]),
             "signals": list(self.record.signals),
             "parts": list(self.record.parts),
             "discrete": self.space.discrete,
-            "after": "agent" if self.controller else "recorded",
+            "after": self.after,
             "return": {arm: float(rows[:, REWARD].sum()) for arm, rows in arms.items()},
             "ending": {arm: self.judge.ending(rows) for arm, rows in arms.items()},
             "failure_step": {arm: self.judge.failure(rows) for arm, rows in arms.items()},
-        }
+        } | (self.fortune(actions[index, : self.steps]) if self.fortune else {})
 
     def reason(self, refused: Collection[str]) -> str | None:
         if "guard" in refused:

@@ -32,6 +32,7 @@ def _episodes(dataset: Dataset) -> Iterator[GymEpisode]:
     for each, (_, actions, rewards) in zip(dataset.episodes, tables, strict=True):
         positions.append(len(by_instance[each.instance]))
         by_instance[each.instance].append(Run(each.seed, each.options, actions, rewards))
+    usual_return = float(np.median([rewards.sum() for _, _, rewards in tables]))
     runs = {instance: tuple(own) for instance, own in by_instance.items()}
     for each, (observations, actions, rewards), position in zip(
         dataset.episodes, tables, positions, strict=True
@@ -46,6 +47,7 @@ def _episodes(dataset: Dataset) -> Iterator[GymEpisode]:
             terminated=bool(each.terminations.ravel()[-1:].any()),
             single_precision=each.actions.dtype == np.float32,
             spec=dataset.spec,
+            usual_return=usual_return,
             signals=tuple(dataset.env.signals),
             parts=tuple(dataset.env.actions),
             runs=runs[each.instance],

@@ -1,7 +1,7 @@
 """A recording that is proven to replay, and copies of its environment at any step."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache
 from threading import Lock
 
 import numpy as np
@@ -12,7 +12,7 @@ from otherwise.engine.worlds.gym.episode import GymEpisode
 from otherwise.engine.worlds.gym.replay import replayed, root_of
 
 MOST_STEPS = 10_000
-KEPT_COPIES = 16
+KEPT_COPIES = 3
 
 
 class Record:
@@ -29,27 +29,28 @@ class Record:
         self.signals, self.parts, self.actions = signals, parts, episode.actions
         self.rows, self.observations = self.replay.rows, self.replay.observations
         # Another arm may outlast a recording that terminated; one that was cut short cuts it short too.
-        longest = min(limit or max(1000, 2 * episode.steps), MOST_STEPS)
-        more = max(longest - episode.steps, 0) * episode.terminated
+        self.longest = min(limit or max(1000, 2 * episode.steps), MOST_STEPS)
+        more = max(self.longest - episode.steps, 0) * episode.terminated
         self.plan = np.vstack([self.actions, np.tile(self.space.rest, (more, 1))])
-        self._copies: dict[int, Copy] = {}
         self._lock = Lock()
-
-    @cached_property
-    def root(self) -> Copy:
-        return root_of(self.replay, self.actions)
 
     def copy_at(self, step: int) -> Copy:
         """To branch from, and not to play."""
         with self._lock:
-            if step not in self._copies:
-                nearest = max((kept for kept in self._copies if kept < step), default=0)
-                copy = self._copies.get(nearest, self.root).branch()
-                if step:
-                    copy.send(self.actions[nearest:step])
-                    copy.receive()
-                self._copies = dict([*self._copies.items(), (step, copy)][-KEPT_COPIES:])
-            return self._copies[step]
+            if step not in (copies := _kept_copies(self)):
+                copy = copies[nearest := max(kept for kept in copies if kept < step)].branch()
+                copy.send(self.actions[nearest:step])
+                copy.receive()
+                for older in list(copies)[1:-KEPT_COPIES]:
+                    del copies[older]
+                copies[step] = copy
+            return copies[step]
 
     def arm(self) -> Arm:
         return {"actions": self.actions, "observations": self.observations, "rewards": self.rows[:, REWARD]}
+
+
+@lru_cache(maxsize=6)
+def _kept_copies(record: Record) -> dict[int, Copy]:
+    """By step. Few records keep theirs, since a copy may be a process."""
+    return {0: root_of(record.replay, record.actions)}

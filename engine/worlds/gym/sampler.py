@@ -10,6 +10,8 @@ from otherwise.engine.question import Window
 from otherwise.engine.worlds.gym.world import WINDOW_STEPS, GymWorld
 
 SUBJECTS = ("",)
+# Each decision plays the window again in the environment itself, so rounds are few and stop with it.
+RECIPE = {"settings": {"goal": "paper"}, "rounds": 120, "updates_per_round": 32, "warm_up_transitions": 600}
 
 
 def simulate(subject: str, rng: np.random.Generator) -> NoReturn:

@@ -58,6 +58,10 @@ class Actions:
         return self.shape is None
 
     @property
+    def choices(self) -> int:
+        return int(self.high[0] - self.low[0] + 1) if self.discrete else 0
+
+    @property
     def rest(self) -> Array:
         """What is done once the recorded actions have run out and nobody is at the controls."""
         return np.clip(0.0, self.low, self.high)

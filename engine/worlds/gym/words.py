@@ -1,11 +1,12 @@
 """What changed and what came of it, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from otherwise.engine import wording
+from otherwise.engine.chance import Luck
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Question
@@ -15,7 +16,13 @@ from otherwise.engine.worlds.gym.settings import Settings
 
 ARMS = ("original", "counterfactual")
 MOST_NAMED = 2
+GOING_ON = {
+    "agent": "the agent acting on",
+    "imitation": "an imitation of the agent acting on, learnt from this recording",
+    "recorded": "the recorded actions going on",
+}
 SETTINGS = {
+    "luck": "tried under other noise too",
     "goal": "the return over the window alone",
     "failure": "a failure is {}",
     "least_return": "a return under {:g} is a failure",
@@ -41,13 +48,26 @@ def lines(explanation: Explanation, unit: Unit = MGDL) -> list[wording.Line]:
         (explanation.reason, "plain"),
         (told, "answer" if explanation.found and explanation.gain > 0 and safe else "plain"),
         (_endings(explanation) if changed else None, "quiet" if safe else "error"),
+        (under_other_noise(explanation.answer.details, changed), "info"),
         (" ".join(wording.conflicts(explanation, at_steps)), "warning"),
     ]
     return [(text, tone) for text, tone in said if text]
 
 
+def under_other_noise(details: Mapping[str, Any], changed: bool) -> str | None:
+    if "luck" not in details:
+        return None
+    told, gain = Luck(**details["luck"]).sentence(), details["gain_under_other_noise"]
+    mean, margin = gain["mean"], 2.2 * gain["standard_error"]  # 95% of Student's t, for a dozen pairs
+    verdict = "holds" if mean > margin else "is not shown to hold"
+    amount = f"{mean:+.3g} ± {margin:.2g}".replace("-", "−")
+    return told + f" The change {verdict} under other noise: there its gain is {amount}." * changed
+
+
 def footnotes(explanation: Explanation) -> list[str]:
-    return []
+    if not explanation.found or "luck" in explanation.answer.details:
+        return []
+    return ["The answer uses hindsight. With --agent, --set luck=true tries it under other noise."]
 
 
 def printed(explanation: Explanation) -> dict[str, Any]:
@@ -108,8 +128,8 @@ def _returns(explanation: Explanation) -> str:
 def _endings(explanation: Explanation) -> str:
     details, steps = explanation.answer.details, len(explanation.counterfactual["actions"])
     was, now = (fate(explanation, arm) for arm in ARMS)
-    who = "the agent acting on" if details["after"] == "agent" else "the recorded actions going on"
-    if details["after"] != "agent" and steps > explanation.episode.steps:
+    who = GOING_ON[details["after"]]
+    if details["after"] == "recorded" and steps > explanation.episode.steps:
         who += ", and a neutral one after their end"
     if steps <= explanation.window[1]:
         return f"It {now}" + f", where the recording {was}" * (was != now) + "."

@@ -5,7 +5,7 @@ Signals, actions and rewards are the environment's own, as its outermost wrapper
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from otherwise.engine.agent import Agent, Spaces
 from otherwise.engine.arrays import Array
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError, Unanswerable
-from otherwise.engine.explanation import Arm, Explanation
+from otherwise.engine.explanation import Arm, Explanation, Strip
 from otherwise.engine.question import Question, Window
 from otherwise.engine.recognition import recognised, replaying
+from otherwise.engine.rollout import rollout
 from otherwise.engine.rulebook import Rulebook, Signal
 from otherwise.engine.rules import Fixed, parse_rule
 from otherwise.engine.simulator import Controller
@@ -24,9 +25,11 @@ from otherwise.engine.validation import checked
 from otherwise.engine.world import World
 from otherwise.engine.worlds.gym.copies import REWARD, Start, play
 from otherwise.engine.worlds.gym.episode import GymEpisode, Run
+from otherwise.engine.worlds.gym.fortune import Fortune
+from otherwise.engine.worlds.gym.imitation import Imitation
 from otherwise.engine.worlds.gym.making import factory_of, made
 from otherwise.engine.worlds.gym.names import part_names, signal_names
-from otherwise.engine.worlds.gym.outcome import Judge
+from otherwise.engine.worlds.gym.outcome import Judge, rows_of
 from otherwise.engine.worlds.gym.problem import Effort, GymProblem
 from otherwise.engine.worlds.gym.record import MOST_STEPS, Record
 from otherwise.engine.worlds.gym.settings import Settings
@@ -36,10 +39,12 @@ from otherwise.engine.worlds.gym.spaces import Actions, sizes
 WINDOW_STEPS = 20
 MOST_WINDOWS = 12
 PROBES = 10
+SHORTFALL = 0.25  # under the dataset's median: a low return, where the environment names no threshold
 
 
 class GymWorld(World):
-    Settings, controllers, threadsafe = Settings, ("recorded", "agent"), False
+    Settings, controllers, threadsafe = Settings, ("recorded", "imitation", "agent"), False
+    second_tries = 2
 
     def __init__(self, episode: Episode) -> None:
         assert isinstance(episode, GymEpisode)
@@ -117,13 +122,16 @@ class GymWorld(World):
             raise InputError(f"{part} must be {whole}between {low:g} and {high:g}, not {value:g}.")
         return value
 
-    def judge(self, question: Question) -> Judge:
+    def judge(self, question: Question, episodes: Sequence[GymEpisode] = ()) -> Judge:
+        """Unless the user says what return is low, a low one counts only where no episode fails otherwise."""
         settings = checked(Settings, question.settings)
         condition = self.rulebook([f"{settings.failure} -> recorded"]) if settings.failure else None
-        least = settings.least_return
-        if least is None and self._spec and not condition:
-            least = self._spec.reward_threshold
-        return Judge(condition, least, self._penalises)
+        judge = Judge(condition, settings.least_return, self._penalises)
+        recorded = (rows_of(e.observations, e.rewards, e.terminated) for e in episodes or [self.episode])
+        if condition or judge.least_return is not None or any(judge.ending(r) == "failed" for r in recorded):
+            return judge
+        usual, solved = self.episode.usual_return, self._spec.reward_threshold if self._spec else None
+        return replace(judge, least_return=usual - SHORTFALL * abs(usual) if solved is None else solved)
 
     def problem(self, question: Question, window: Window, agent: Agent | None = None) -> GymProblem:
         rulebook, judge = self.rulebook(question.rules), self.judge(question)
@@ -134,28 +142,47 @@ class GymWorld(World):
             question.after == "agent" or any(rule.action == "policy" for rule in rulebook.rules)
         ):
             raise InputError("This question needs the agent: give it with --agent.")
-        record = self.record
-        acting = (
-            self._acting(agent) if agent else lambda step, seen: np.tile(record.plan[step], (len(seen), 1))
+        problem = GymProblem(question, window, rulebook, self._acting(agent), self.record, judge)
+        problem.after = question.after or (
+            "agent" if agent else "imitation" if self._imitation.fits else "recorded"
         )
-        problem = GymProblem(question, window, rulebook, acting, record, judge)
-        problem.controller = acting if agent and question.after != "recorded" else None
+        if problem.after == "imitation" and self.space.discrete:
+            raise InputError("Discrete actions cannot be imitated: give the agent, with --agent.")
+        if problem.after != "recorded":
+            problem.controller = problem.agent if problem.after == "agent" else self._acting(None)
+        if problem.settings.luck:
+            problem.fortune = partial(self.fortune(question, agent).details, window)
         return problem
+
+    def fortune(self, question: Question, agent: Agent | None) -> Fortune:
+        if agent is None:
+            raise InputError("Only the agent can show what was luck: give it with --agent.")
+        judge, own, rulebook = self.judge(question), self.recognised(agent), self.rulebook(())
+
+        def problem_at(window: Window, seed: int) -> GymProblem:
+            problem = GymProblem(Question(), window, rulebook, own.controller(seed), self.record, judge)
+            problem.controller = problem.agent
+            return problem
+
+        return Fortune(problem_at)
+
+    @cached_property
+    def _imitation(self) -> Imitation:
+        return Imitation(self.record)
 
     def recognised(self, agent: Agent) -> Agent:
         """As it acted in this episode. Raises InputError for one that did not make it."""
         if self._agent[0] is not agent:
             space, count = self.space, len(self.names)
-            choices = int(space.high[0] - space.low[0] + 1) * space.discrete
-            spaces = Spaces(range(count, count + 1), len(self.parts), space.low, space.high, choices)
+            spaces = Spaces(range(count, count + 1), len(self.parts), space.low, space.high, space.choices)
             self._agent = (
                 agent,
                 recognised(agent.fitted("gym", spaces), self.record.observations, self.actions),
             )
         return self._agent[1]
 
-    def _acting(self, agent: Agent) -> Controller:
-        own = self.recognised(agent).controller()
+    def _acting(self, agent: Agent | None) -> Controller:
+        own = (self.recognised(agent) if agent else self._imitation).controller()
         return replaying(
             lambda step, seen: self.space.nearest(own(step, seen)), self.record.observations, self.actions
         )
@@ -176,6 +203,30 @@ class GymWorld(World):
         back = (last - first) * np.linspace(0, 1, count) ** 2
         return [(start, start + WINDOW_STEPS) for start in np.unique(last - back.astype(int)).tolist()]
 
+    def survey(self, question: Question, agent: Agent | None) -> Strip | None:
+        """By the probes' gains soon after each window, which count for less where much is still to come.
+
+        A change may pay at first and bring a fall later, so the leaders are played to the end.
+        """
+        if isinstance(self._record, Unanswerable):
+            return None
+        windows, gains, ease, leaders = tuple(self.windows(question)), [], [], []
+        problems = [self.problem(question, window, agent) for window in windows]
+        for problem in problems:
+            played = rollout(problem, problem.project(problem.probes()))
+            gain = np.where(played.allowed, played.gain, 0)
+            seen = min(problem.reach / min(self.steps - problem.start, problem.horizon), 1)
+            gains.append(max(gain.max(), 0) * np.sqrt(seen))
+            # Where no probe gains, a window near the end is best, since it is cheap to search.
+            ease.append(problem.least_gain * np.sqrt(seen))
+            leaders.append(played.plans[np.argsort(-gain)[:2]])
+        unsure = {n for n, problem in enumerate(problems) if problem.reach < problem.horizon}
+        while (best := int(np.argmax(np.add(gains, ease)))) in unsure and gains[best]:
+            played = rollout(problems[best], leaders[best], exact=True)
+            gains[best] = min(gains[best], np.max(played.gain, where=played.allowed, initial=0))
+            unsure.remove(best)
+        return Strip(windows, np.add(gains, ease))
+
     def differences(self, explanation: Explanation) -> list[Array]:
         """Both arms are played from the reset, each in an environment of its own."""
         if isinstance(self._record, Unanswerable):
@@ -191,7 +242,9 @@ class GymWorld(World):
         over = rows[-1, REWARD + 1 :].any() or len(rows) == len(self.record.plan)
         if not (whole and over and len(rows) > start):
             return [np.array(np.nan)]
-        problem = self.problem(Question(settings=explanation.question.settings), (start, stop))
+        problem = self.problem(
+            Question(settings=explanation.question.settings | {"luck": False}), (start, stop)
+        )
         tail = np.zeros((1, len(problem.recorded), rows.shape[1]))
         tail[0, : len(rows) - start] = rows[start:]
         done = np.vstack([actions[start:], problem.recorded[len(actions) - start :]])
