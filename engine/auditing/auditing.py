@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -137,7 +137,8 @@ def _diagnosed(
     run.tally.diagnosing = True
     run.progress(run.tally)
     own = [case for case in own if case.episode.world == own[0].episode.world]
-    episodes, endings = [case.episode for case in own], [rows[case]["ending_before"] for case in own]
+    episodes = [replace(case.episode, name=f"{case.files[0].name}, episode {case.number}") for case in own]
+    endings = [rows[case]["ending_before"] for case in own]
     subject = Subject.of(episodes, agent.agent, {})
     return diagnose(subject, episodes, endings, own[0].rules, rival and subject.rival(rival))
 

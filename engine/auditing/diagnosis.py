@@ -17,11 +17,12 @@ from otherwise.engine.repairing.results import Trial, fails_less
 from otherwise.engine.repairing.subject import Subject
 from otherwise.engine.repairing.task import Moments
 from otherwise.engine.world import world_class
+from otherwise.engine.worlds import world_named
 
 EPISODES, SECONDS = 200, 60  # to find groups, and as many to check them; fewer where they would take longer
 FIRST_SEED = 2**32
 PATTERNS_AN_ENDING = 2
-RETRIED, RETRIES = 12, 4  # of a group's failures, each under other noise
+RETRIED, RETRIES = 12, 36  # so many of a group's failures share so many tries under other noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ def diagnose(
                 luck=_luck(subject, [checking.seeds[n] for n in members[:RETRIED]]),
                 rival_successes=other and int((~other.failed[members]).sum()),
                 typical=episode and episode.name,
-                correction=typical[-1] and typical[-1].summary,
+                correction=typical[-1] and world_named(episode.world).words.lines(typical[-1])[0][0],
             )
             groups.append(group)
     order = sorted(range(len(groups)), key=lambda n: -groups[n].new.failures - groups[n].recorded.failures)
@@ -140,7 +141,9 @@ def _luck(subject: Subject, seeds: Sequence[int]) -> float | None:
     """How often the agent succeeds from the same starts under other noise."""
     if not seeds:
         return None
-    again = play(subject.task, subject.actor(1), [*seeds] * RETRIES, exact=True, other_noise=True)
+    again = play(
+        subject.task, subject.actor(1), [*seeds] * (RETRIES // len(seeds)), exact=True, other_noise=True
+    )
     return float(1 - again.failed.mean())
 
 

@@ -28,7 +28,7 @@ def diagnosed(flights, tmp_path_factory):
     agents = {"agent": f"{flawed.__file__}:lopsided", "against": flawed.pilot}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(diagnosis, "EPISODES", SEEDS)
-        patch.setattr(diagnosis, "RETRIED", 3)
+        patch.setattr(diagnosis, "RETRIES", 12)
         rows = audit(folder, out=folder, workers=1, **agents).to_pylist()
     return read_diagnosis(folder), rows, folder
 
@@ -75,7 +75,7 @@ def test_a_groups_typical_flight_is_saved_with_its_correction(diagnosed):
     found, _, folder = diagnosed
     typical = reopen(typical_path(folder, 0))
     assert typical.answer.details["ending"]["original"] == "crashed" and verify(typical) < 1e-4
-    assert typical.summary == found.groups[0].correction and "holds" in typical.answer.details
+    assert typical.summary.startswith(found.groups[0].correction) and "holds" in typical.answer.details
 
 
 def test_code_that_a_table_names_is_not_run(diagnosed):
