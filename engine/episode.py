@@ -20,6 +20,10 @@ class Episode(ABC):
     @abstractmethod
     def steps(self) -> int: ...
 
+    def date_at(self, step: int) -> str | None:
+        """As 2025-05-14, where steps have dates."""
+        return None
+
     @property
     def acted_steps(self) -> int:
         """How many of the steps hold an action."""

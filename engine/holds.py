@@ -79,7 +79,10 @@ class Race:
         self.run(4 * leaders + 2 * [self._varied(leaders[parent]) for parent in parents])
 
     def _random(self) -> Hold:
-        start, action = int(self.rng.integers(self.steps)), self.actions[int(self.rng.integers(len(self.actions)))]
+        start, action = (
+            int(self.rng.integers(self.steps)),
+            self.actions[int(self.rng.integers(len(self.actions)))],
+        )
         return Hold(start, start + int(self.rng.choice(LENGTHS)), action)
 
     def _varied(self, correction: Correction) -> Correction:

@@ -1,5 +1,7 @@
 """Explain every episode of a folder, and see where the most could have been gained."""
 
+from pathlib import PurePath
+
 import pandas as pd
 import streamlit as st
 
@@ -27,6 +29,12 @@ failed, explained = results[results["error"].notna()], results[results["error"].
 if diagnosis := read_diagnosis(folder):
     show_diagnosis(diagnosis, folder)
 picked = findings(explained) if len(explained) else None
+if explained["label"].nunique() > 1:
+    with st.expander(f"Sorted into {explained['label'].nunique():,} recordings"):
+        st.caption("If that is wrong, give each person a folder, or run `otherwise audit` with `--label`.")
+        sorted_as = explained.drop_duplicates("label")
+        files = [", ".join(PurePath(file).name for file in own) for own in sorted_as["files"]]
+        st.dataframe(pd.DataFrame({"Label": sorted_as["label"], "Files": files}), hide_index=True)
 if len(failed):
     with st.expander(f"{len(failed):,} left out", expanded=explained.empty):
         st.dataframe(pd.DataFrame({"File": failed["file"], "Why": failed["error"]}), hide_index=True)

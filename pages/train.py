@@ -5,8 +5,8 @@ import streamlit as st
 from otherwise.engine.counterfactual.training_job import KIND, MOST_EPISODES, start_training
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError
-from otherwise.pages.widgets.columns import episodes_asking
 from otherwise.pages.widgets.frame import open_page, say
+from otherwise.pages.widgets.people import episodes_asking
 from otherwise.pages.widgets.runs import select_run, show_runs
 from otherwise.pages.widgets.train.curves import show_training
 from otherwise.pages.widgets.train.order import Order, order_form

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ import pyarrow as pa
 from pydantic import BaseModel, PositiveInt
 
 from otherwise.engine.agent import Agent
-from otherwise.engine.auditing.cases import Case, GivenAgent, Row, cases_in, file_row
+from otherwise.engine.auditing.cases import Case, GivenAgent, Row, cases_in, file_row, files_of
 from otherwise.engine.auditing.executors import Executor, local_executor, ray_executor
 from otherwise.engine.auditing.figures import overview_html
 from otherwise.engine.auditing.journal import (
@@ -30,7 +30,7 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.files import as_path, write_atomically
 from otherwise.engine.jobs import Job
 from otherwise.engine.question import Rules
-from otherwise.engine.readers import recordings_in
+from otherwise.engine.readers import Person, people_in
 from otherwise.engine.readers.agents import load_agent
 from otherwise.engine.readers.environment import Environment
 from otherwise.engine.validation import checked
@@ -68,6 +68,7 @@ def audit(
     normalisation: Any = None,
     against: Any = None,
     env: Any = None,
+    labels: Mapping[str, str] | None = None,
     progress: Callable[[Tally], None] = lambda tally: None,
 ) -> pa.Table:
     """Explain the best window of each flight and patient-day. The table is also saved in `out`.
@@ -75,6 +76,7 @@ def audit(
     A bad file becomes a row with its `error`. Run again with the same `out`, it does only what is left.
     Given the `agent` that made the episodes, it diagnoses how that fails, `against` any other.
     `env` is as for `load`.
+    The files are sorted into recordings by `people_in`, which `labels` corrects.
     """
     asked = checked(_Order, {"rules": rules, "workers": workers}, "The audit's")
     given = [path for some in paths for path in (some if isinstance(some, list | tuple) else [some])]
@@ -82,10 +84,9 @@ def audit(
     if missing := [path for path in paths if not Path(path).exists()]:
         raise InputError(f"{missing[0]}: there is no such file or folder.")
     own = {out.resolve() / name for name in OWN_FILES}
-    groups = [
-        group for group in recordings_in(*paths) if not own & {(path := group[0].resolve()), path.parent}
-    ]
-    if not groups:
+    people = people_in(paths, day_first=day_first, labels=labels, env=env) if paths else []
+    people = [each for each in people if not own & {(path := files_of(each)[0].resolve()), path.parent}]
+    if not people:
         raise InputError(f"{', '.join(map(str, paths)) or 'No path'}: holds no files to audit.")
     check_reusable(out, map(as_path, paths))
     if agent is None and (against is not None or normalisation is not None):
@@ -101,17 +102,17 @@ def audit(
     ):
         run, worlds = _Run(journal, executor, progress), set[str]()
         made: list[Case] = []
-        for number, files in enumerate(groups):
+        for number, person in enumerate(people):
             try:
-                cases = list(cases_in(files, rules, day_first, pilot, env))
+                cases = list(cases_in(person, rules, day_first, pilot, env))
             except InputError as error:
-                run.refuse(files, str(error))
+                run.refuse(person, str(error))
                 continue
             worlds |= {case.episode.world for case in cases}
             made += cases[: MOST_DIAGNOSED - len(made)] if pilot else []
             for place, case in enumerate(cases):
-                run.tally.share = (number + place / len(cases)) / len(groups)
-                run.start(case)
+                run.tally.share = (number + place / len(cases)) / len(people)
+                run.start(case, person.label)
         _checked(rules, worlds or WORLDS)
         rows = run.finish()
         diagnosis, typical = _diagnosed(made, run, rival) if made else (None, [])
@@ -161,17 +162,17 @@ class _Run:
 
     def __init__(self, journal: Journal, executor: Executor, progress: Callable[[Tally], None]) -> None:
         self.journal, self.executor, self.progress, self.tally = journal, executor, progress, Tally()
-        self._order: list[str] = []
+        self._labels: dict[str, str] = {}  # by key, in order. Other files may change a label, but no answer.
         self._failures: dict[str, Row] = {}  # kept out of the journal, so that another run tries them again
         self._running: dict[Future[Row], Case] = {}
         self._tries: Counter[str] = Counter()
 
-    def refuse(self, files: tuple[Path, ...], reason: str) -> None:
-        self._order.append(str(files))
-        self._fail(str(files), file_row(files, error=reason))
+    def refuse(self, person: Person, reason: str) -> None:
+        self._labels[person.label] = person.label
+        self._fail(person.label, file_row(files_of(person), error=reason))
 
-    def start(self, case: Case) -> None:
-        self._order.append(case.key)
+    def start(self, case: Case, label: str) -> None:
+        self._labels[case.key] = label
         if self.journal.get(case.key):
             self.tally.resumed += 1
         else:
@@ -183,10 +184,10 @@ class _Run:
         self._collect(0)
         self.tally.share = 1.0
         self.progress(self.tally)
-        return map(self.row, self._order)
+        return map(self.row, self._labels)
 
     def row(self, key: str) -> Row:
-        return self.journal.get(key) or self._failures[key]
+        return (self.journal.get(key) or self._failures[key]) | {"label": self._labels[key]}
 
     def _collect(self, leave: int) -> None:
         while len(self._running) > leave:

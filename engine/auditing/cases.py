@@ -4,17 +4,17 @@ import hashlib
 import os
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from otherwise.engine.agent import Agent
 from otherwise.engine.asking import explain
-from otherwise.engine.episode import Episode
+from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError, printable
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Window
-from otherwise.engine.readers import load
+from otherwise.engine.readers import Person, load, people_in
 from otherwise.engine.readers.agents import load_agent
 from otherwise.engine.readers.code import is_named
 from otherwise.engine.readers.environment import Environment
@@ -58,6 +58,7 @@ class Case:
     rules: tuple[str, ...]
     digest: str  # of the files' contents alone
     agent: GivenAgent | None
+    part: str | None  # what tells its recording from others in the same files
 
     @property
     def key(self) -> str:
@@ -65,6 +66,7 @@ class Case:
 
     def row(self, **results: Any) -> Row:
         place = {"world": self.episode.world, "episode": self.number, "day": self.day}
+        place |= {"date": self.episode.date_at(self.span[0] if self.span else 0), "part": self.part}
         agent = self.agent.paths if self.agent else {}
         return file_row(self.files, rules=list(self.rules), digest=self.digest, **place, **agent, **results)
 
@@ -75,21 +77,24 @@ def file_row(files: Sequence[Path], **results: Any) -> Row:
     return known | verdicts | {"gain": None, "distance": None, "error": None, "better_with": None} | results
 
 
+def files_of(person: Person) -> tuple[Path, ...]:
+    return tuple(source for source in person.sources if isinstance(source, Path))
+
+
 def cases_in(
-    files: tuple[Path, ...],
+    person: Person,
     rules: tuple[str, ...],
     day_first: bool | None,
     agent: GivenAgent | None = None,
     env: Any = None,
 ) -> Iterator[Case]:
-    recording = load(*files, day_first=day_first, env=(env := Environment.of(env)))
+    recording, files, env = person.load(), files_of(person), Environment.of(env)
     digest = _digest(files)
-    fingerprint = hashlib.sha256(
-        repr((EDITION, files, rules, day_first, digest, agent and agent.digest, _told_apart(env))).encode()
-    ).hexdigest()[:32]
+    asked = EDITION, files, person.key, rules, day_first, digest, agent and agent.digest, _told_apart(env)
+    fingerprint = hashlib.sha256(repr(asked).encode()).hexdigest()[:32]
     for number, episode in enumerate(recording.episodes):
         for day, span in world_named(episode.world).audit.cases(episode):
-            yield Case(files, number, day, span, episode, fingerprint, rules, digest, agent)
+            yield Case(files, number, day, span, episode, fingerprint, rules, digest, agent, person.key)
 
 
 def _told_apart(env: Environment) -> Any:
@@ -138,7 +143,7 @@ def examine(case: Case) -> Row:
 
 def explain_row(row: Row) -> Explanation:
     """The explanation behind a row of an audit's table, from its files."""
-    recording = load(*row["files"], day_first=row["day_first"])
+    recording = _recording(row)
     if row["digest"] not in (None, _digest(row["files"])):
         raise InputError(
             f"{row['file']}: has changed since the audit. Start the audit again to bring it up to date."
@@ -149,4 +154,14 @@ def explain_row(row: Row) -> Explanation:
         )
     agent = row["agent"] and load_agent(row["agent"], None, row["normalisation"])
     window = row["window_start"], row["window_stop"]
-    return explain(recording.episode(row["episode"]), window, row["rules"], agent=agent)
+    episode = recording.episode(row["episode"])
+    return explain(replace(episode, name=row["label"] or episode.name), window, row["rules"], agent=agent)
+
+
+def _recording(row: Row) -> Recording:
+    if row["part"] is None:
+        return load(*row["files"], day_first=row["day_first"])
+    for person in people_in(row["files"], day_first=row["day_first"]):
+        if person.key == row["part"]:
+            return person.load()
+    raise InputError(f"{row['file']}: does not hold {row['label']} as a recording by itself.")

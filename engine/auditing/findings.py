@@ -37,10 +37,14 @@ def transitions(rows: pd.DataFrame) -> list[str]:
 
 
 def episode_names(rows: pd.DataFrame) -> list[str]:
-    return [
-        f"{PurePath(file).name}, {f'episode {episode:.0f}' if pd.isna(day) else f'day {day + 1:.0f}'}"
-        for file, episode, day in zip(rows["file"], rows["episode"], rows["day"], strict=True)
-    ]
+    """An older table has neither labels nor dates."""
+    names = []
+    for label, file, date, episode, day in rows[["label", "file", "date", "episode", "day"]].to_numpy():
+        counted = f"episode {episode:.0f}" if pd.isna(day) else f"day {day + 1:.0f}"
+        names.append(
+            f"{PurePath(file).name if pd.isna(label) else label}, {counted if pd.isna(date) else date}"
+        )
+    return names
 
 
 def listing(rows: pd.DataFrame, world: str) -> pd.DataFrame:

@@ -26,10 +26,12 @@ DIAGNOSIS = "diagnosis"  # a folder
 OWN_FILES = (TABLE, OVERVIEW, DIAGNOSIS, JOURNAL, LOCK, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
 SCHEMA = pa.schema(
     {
+        "label": pa.string(),
         "file": pa.string(),
         "world": pa.string(),
         "episode": pa.int64(),
         "day": pa.int64(),
+        "date": pa.string(),
         "examined": pa.bool_(),
         "found": pa.bool_(),
         "better": pa.bool_(),
@@ -53,6 +55,7 @@ SCHEMA = pa.schema(
         "agent": pa.string(),
         "normalisation": pa.string(),
         "digest": pa.string(),
+        "part": pa.string(),
     }
 )
 

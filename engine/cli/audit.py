@@ -11,6 +11,7 @@ from otherwise import engine
 from otherwise.engine.cli.explain import AgentFile, Rules, Statistics
 from otherwise.engine.cli.inspect import Actions, DayFirst, Env, Signals
 from otherwise.engine.cli.output import AsJson, show
+from otherwise.engine.cli.people import Labels, parse_labels
 
 
 def audit(
@@ -27,6 +28,7 @@ def audit(
     env: Env = None,
     signals: Signals = "",
     actions: Actions = "",
+    labels: Labels = None,
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
@@ -66,6 +68,7 @@ def audit(
             normalisation=normalisation,
             against=against,
             env=engine.Environment(env, signals, actions),
+            labels=parse_labels(labels),
             progress=progress,
         )
     rows = table.to_pylist()

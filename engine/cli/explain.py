@@ -83,8 +83,12 @@ def explain(
     question["settings"] = parse_settings(settings)
     own = agent and engine.load_agent(agent, normalisation=normalisation)
     explanation = engine.explain(recording, steps, rules or (), agent=own, policy=policy, **question)
-    which = f"This is episode {episode} of 0 to {count - 1}; --episode chooses another."
-    _deliver(explanation, save, report, as_json, *[which] * (count > 1))
+    _deliver(explanation, save, report, as_json, *_which(explanation.episode.name, episode, count))
+
+
+def _which(name: str, number: int, count: int) -> list[str]:
+    said = f"This is episode {number} of 0 to {count - 1}, from {name}; --episode chooses another."
+    return [said] * (count > 1)
 
 
 def whatif(
@@ -113,7 +117,7 @@ def whatif(
     """Replay your own change, good or bad. The window is by default the whole recording."""
     _spare(files, save, report)
     made = engine.Environment(env, signals, actions)
-    steps, (recording, _) = _window(window), read_episode(files, day_first, weight, episode, made)
+    steps, (recording, count) = _window(window), read_episode(files, day_first, weight, episode, made)
     question: dict[str, Any] = {"rules": rules or (), "after": after, "settings": parse_settings(settings)}
     question["agent"] = agent and engine.load_agent(agent, normalisation=normalisation)
     if not (hold or scale):
@@ -133,7 +137,7 @@ def whatif(
             for part, number in parse_settings(texts, option).items()
         ]
         explanation = engine.explain(recording, steps, kind="whatif", edits=edits, **question)
-    _deliver(explanation, save, report, as_json)
+    _deliver(explanation, save, report, as_json, *_which(explanation.episode.name, episode, count))
 
 
 def verify(

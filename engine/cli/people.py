@@ -9,11 +9,25 @@ from otherwise.engine.cli.inspect import DayFirst
 from otherwise.engine.cli.output import AsJson, show
 from otherwise.engine.errors import InputError
 
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label", metavar="FILE=LABEL", help="Say whose a file is, as `people` names it. Repeatable."
+    ),
+]
+
 PARTS_SHOWN = 6
+
+
+def parse_labels(pairs: list[str] | None) -> dict[str, str]:
+    if wrong := [pair for pair in pairs or () if "=" not in pair]:
+        raise InputError(f"--label {wrong[0]}: write it as FILE=LABEL.")
+    return {part: label for part, _, label in (pair.rpartition("=") for pair in pairs or ())}
 
 
 def people(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False, help="Files or folders.")],
+    labels: Labels = None,
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
@@ -21,7 +35,7 @@ def people(
     from otherwise.engine.readers import people_in
 
     rows, lines = [], []
-    for person in people_in(files, day_first=day_first):
+    for person in people_in(files, day_first=day_first, labels=parse_labels(labels)):
         row: dict[str, Any] = {"label": person.label, "files": list(person.parts), "error": None}
         try:
             receipt = person.load().receipt

@@ -5,7 +5,6 @@ from .loading import load as load
 from .people import Person as Person
 from .people import episodes_of as episodes_of
 from .people import people_in as people_in
-from .people import recordings_in as recordings_in
 from .people import relabelled as relabelled
 from .sources import File as File
 from .sources import Source as Source

@@ -79,13 +79,9 @@ def _people(groups: Sequence[Group], shelf: "_Shelf") -> list[Person]:
         sources = tuple(shelf.sources[name] for name in dict.fromkeys(item.source for item in group.items))
         keys = (item.name.removeprefix(item.source) for item in group.items if users[item.source] > 1)
         parts = tuple(dict.fromkeys(item.name for item in group.items))
-        key = next(filter(None, keys), None)
+        key = "".join(keys) or None
         people.append(Person(group.label, parts, sources, key, group.anchored, group.items, shelf))
     return people
-
-
-def recordings_in(*paths: Source) -> list[tuple[Path, ...]]:
-    return list(dict.fromkeys(tuple(s for s in p.sources if isinstance(s, Path)) for p in people_in(paths)))
 
 
 def episodes_of(people: Sequence[Person], left_out: Callable[[InputError], None]) -> list[Episode]:

@@ -9,10 +9,10 @@ from otherwise.engine.explanation import Explanation
 from otherwise.engine.files import ASSETS
 from otherwise.engine.readers import File
 from otherwise.engine.saved import is_explanation
-from otherwise.pages.widgets.columns import load_asking
 from otherwise.pages.widgets.desk import Desk, Page, hand_over
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
+from otherwise.pages.widgets.people import load_asking
 from otherwise.pages.widgets.uploads import file_chips, upload_box
 from otherwise.pages.widgets.visit import Visit
 

@@ -13,10 +13,12 @@ import pandas as pd
 import psutil
 import pytest
 
+from benchmarks import exports
 from benchmarks.browser import COMMAND
-from otherwise.engine import InputError, audit, fly, load, open_world, override
+from otherwise.engine import InputError, audit, fly, load, open_world, override, people_in
 from otherwise.engine.auditing.cases import cases_in, examine, explain_row
 from otherwise.engine.auditing.figures import overview_html
+from otherwise.engine.auditing.findings import episode_names
 from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.lander.audit import row as flight_row
 from otherwise.engine.worlds.lander.flight import outcome
@@ -88,7 +90,7 @@ def test_a_day_without_insulin_is_not_counted_as_examined(rows, tmp_path):
     pd.DataFrame({"time": times, "glucose_mgdl": 150 + np.arange(288) % 9}).to_csv(
         tmp_path / "cgm.csv", index=False
     )
-    (row,) = map(examine, cases_in((tmp_path / "cgm.csv",), (), None))
+    (row,) = map(examine, cases_in(*people_in(tmp_path / "cgm.csv"), (), None))
     assert not (row["examined"] or row["found"] or row["better"] or row["error"])
     overview = overview_html(pd.DataFrame([*rows, row]))
     assert "12 of 12 days could have gone better; 1 more could not be examined." in overview
@@ -239,3 +241,17 @@ def test_a_rule_with_a_signal_that_the_files_lack_is_refused(rule, signal, comma
     arguments = SAMPLES / "lander" / "crash.csv", "--out", tmp_path, "--workers", 1, "--rule", rule
     assert f'"{signal}" is not a signal' in command("audit", *arguments, fails=True)
     assert not (tmp_path / "results.parquet").exists()
+
+
+def test_rows_keep_their_persons_label_and_date(tmp_path):
+    day = exports.diary(1)[["time", "glucose_mgdl"]]
+    for folder in "ab":
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        day.to_csv(tmp_path / "in" / folder / "export.csv")
+    pd.concat([day.assign(subject=7), day.assign(subject=8, glucose_mgdl=99)]).to_csv(
+        tmp_path / "in" / "study.csv"
+    )
+    table = audit(tmp_path / "in", out=tmp_path / "out", workers=1, labels={"b/export.csv": "Bo"})
+    assert episode_names(table.to_pandas()) == [f"{label}, 2025-05-12" for label in ("a", "Bo", "7", "8")]
+    episode = explain_row(table.to_pylist()[-1]).episode
+    assert (episode.name, episode.mean_mgdl) == ("8", 99)

@@ -5,7 +5,7 @@ def page():
     import streamlit as st
 
     from otherwise.engine import File
-    from otherwise.pages.widgets.columns import load_asking
+    from otherwise.pages.widgets.people import load_asking
 
     table = b"When;Sugar (mmol/L);Shot\n04/03/2025 08:00;5,5;2\n04/03/2025 08:05;6,5;0\n"
     if recording := load_asking([File("mine.csv", table)], key="upload"):

@@ -64,6 +64,9 @@ class GlucoseEpisode(Episode):
     def steps(self) -> int:
         return len(self.times)
 
+    def date_at(self, step: int) -> str:
+        return str(self.times[step].astype("datetime64[D]"))
+
     @property
     def acted_steps(self) -> int:
         """The last row of a simulator's table has no action."""

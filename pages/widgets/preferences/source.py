@@ -10,9 +10,9 @@ from otherwise.engine.preferences.binning import panel_from_episodes
 from otherwise.engine.preferences.examples import examples
 from otherwise.engine.preferences.panel import Panel
 from otherwise.engine.preferences.reading import read_panel
-from otherwise.pages.widgets.columns import episodes_asking
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
+from otherwise.pages.widgets.people import episodes_asking
 from otherwise.pages.widgets.uploads import kept_uploads
 
 
