@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ import typer
 from scipy.optimize import minimize
 
 from otherwise.engine import Question, explain, load_policy, open_world
-from otherwise.engine.counterfactual.policy import Policy, shipped_policy
 from otherwise.engine.worlds.glucose import sampler
 from otherwise.engine.worlds.glucose.actions import BASAL
 from otherwise.engine.worlds.glucose.cohort import cohort
@@ -75,12 +73,6 @@ def reference(world, window, budget: float) -> float:
     return best
 
 
-def zeroed(policy: Policy) -> Policy:
-    """It proposes no change, so that the search has to do all."""
-    weights = {name: 0 * values for name, values in policy.actor.weights.items()}
-    return replace(policy, actor=replace(policy.actor, weights=weights))
-
-
 def main(
     count: int = 240,
     seed: int = 2027,
@@ -88,7 +80,6 @@ def main(
     as_json: bool = typer.Option(False, "--json"),
 ):
     actor, rows = policy and load_policy(policy), []
-    idle = zeroed(actor or shipped_policy("glucose"))
     for world, window in windows(count, seed):
         if (best := reference(world, window, 1.0)) > IMPROVABLE:
             knee = explain(world, window, policy=actor)
@@ -101,11 +92,9 @@ def main(
                     knee.gain / reference(world, window, knee.distance),
                     explain(world, window, policy=actor, max_distance=1, max_edits=3).gain,
                     knee.seconds,
-                    knee.gain,
-                    explain(world, window, policy=idle).gain,
                 )
             )
-    best, default, alone, refined, at_knee, edited, seconds, with_policy, without = np.array(rows).T
+    best, default, alone, refined, at_knee, edited, seconds = np.array(rows).T
     result = {
         "windows": count,
         "improvable": len(rows),
@@ -118,7 +107,6 @@ def main(
         "three_edits_share_of_gain": edited.sum() / refined.sum(),
         "three_edits_windows_at_90": np.mean(edited >= 0.9 * refined),
         "three_edits_worst_share": np.min(edited / refined),
-        "default_gain_with_zeroed_policy": without.sum() / with_policy.sum(),
         "median_seconds": np.median(seconds),
     }
     print(json.dumps(result, indent=None if as_json else 1))
