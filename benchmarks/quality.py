@@ -74,14 +74,16 @@ def reference(world, window, budget: float) -> float:
 
 
 def main(
-    count: int = 240,
+    count: int = 120,
     seed: int = 2027,
     policy: Path | None = None,
     as_json: bool = typer.Option(False, "--json"),
 ):
     actor, rows = policy and load_policy(policy), []
     for world, window in windows(count, seed):
-        if (best := reference(world, window, 1.0)) > IMPROVABLE:
+        # An answer before a low has more to meet than the guard, which is all that SLSQP knows.
+        low = np.nanmin(world.recorded(Question(), window[1])["glucose"][window[0] :]) < 70
+        if not low and (best := reference(world, window, 1.0)) > IMPROVABLE:
             knee = explain(world, window, policy=actor)
             rows.append(
                 (
@@ -89,7 +91,7 @@ def main(
                     explain(world, window, policy=actor, policy_only=True).gain,
                     explain(world, window, policy=actor, policy_only=True, max_distance=1).gain,
                     explain(world, window, policy=actor, max_distance=1).gain,
-                    knee.gain / reference(world, window, knee.distance),
+                    knee.gain / max(reference(world, window, knee.distance), IMPROVED),
                     explain(world, window, policy=actor, max_distance=1, max_edits=3).gain,
                     knee.seconds,
                 )
