@@ -1,6 +1,6 @@
 """Regret on econirl's two published problems, the time of a fit, and a panel of a million rows.
 
-python benchmarks/preferences.py DATA [--econirl PYTHON] [--json]
+python benchmarks/preferences.py DATA [--econirl PYTHON] [--no-large] [--json]
 """
 
 import json
@@ -114,7 +114,9 @@ def scale(folder: Path) -> list[dict]:
     return results
 
 
-def main(data: Path, econirl: str | None = None, as_json: bool = typer.Option(False, "--json")) -> None:
+def main(
+    data: Path, econirl: str | None = None, large: bool = True, as_json: bool = typer.Option(False, "--json")
+) -> None:
     """`data` holds airl.npz, airl_het.npz, their panels and truths. `econirl` is a Python that has it."""
     tables: dict[str, list[dict]] = {"accuracy": [], "speed": []}
     for name in DESIGNS:
@@ -122,8 +124,9 @@ def main(data: Path, econirl: str | None = None, as_json: bool = typer.Option(Fa
         truth = dict(np.load(data / f"{name}_truth.npz"))
         tables["accuracy"] += accuracy(name, panel, truth)
         tables["speed"] += [speed(name, panel, len(truth["shares"]), each, data, econirl) for each in METHODS]
-    with tempfile.TemporaryDirectory() as folder:
-        tables["scale"] = scale(Path(folder))
+    if large:
+        with tempfile.TemporaryDirectory() as folder:
+            tables["scale"] = scale(Path(folder))
 
     if as_json:
         print(json.dumps(tables))

@@ -18,6 +18,10 @@ from otherwise.engine.preferences.styles import Rate, Style, situations, styles
 Outcomes = Sequence[tuple[Intervention, Outcome | Undetermined]]
 
 MOST_NAMED = 8  # of a segment's members
+BINNED = (
+    "This is the binned model's answer, and no forecast. Tried on virtual people who really adapt, it was "
+    "mostly further off than assuming that they keep their habits, and it understated changes in welfare."
+)
 ASSOCIATIONS = "Results go with a style; they need not come from it."
 
 
@@ -70,6 +74,8 @@ def as_text(preferences: Preferences, outcomes: Outcomes = ()) -> str:
         lines += [f"  {title(found, k)}: {spelled_rate(rate)}" for k, rate in enumerate(situation.rates)]
     if not outcomes and (reason := misfit(preferences)):
         lines += ["", reason]
+    if outcomes and preferences.panel.bins:
+        lines += ["", BINNED]
     for change, outcome in outcomes:
         lines += ["", f"Type {change.kind}:"]
         if isinstance(outcome, Undetermined):

@@ -58,6 +58,12 @@ def test_every_count_is_that_of_the_members_own_rows(dosing):
         assert max(rate.low for rate in situation.rates) > min(rate.high for rate in situation.rates)
 
 
+def test_an_intervention_on_recordings_carries_its_limit(dosing):
+    for found, binned in ((dosing[1], True), (recover_preferences(READERS.panel, 1), False)):
+        text = summary.as_text(found, [(change := RemoveAction(0), intervene(found, change))])
+        assert ("no forecast" in text) == binned
+
+
 def test_a_state_that_only_others_visited_shows_no_habit(dosing):
     _, found = dosing
     segment = next(k for k, own in enumerate(found.visits) if (found.panel.visits[own == 0] > 0).any())

@@ -50,6 +50,8 @@ def show_changed_world(
     if isinstance(outcome, Undetermined):
         say(outcome.reason, "warning")
         return [(change, outcome)]
+    if found.panel.bins:
+        say(summary.BINNED, "warning")
     for segment in range(len(found.shares)):
         with st.container(border=True):
             left, right = st.columns([2, 3], gap="medium")
