@@ -34,7 +34,7 @@ SETTINGS = {
     "gae_lambda": 0.98,
     "learning_rate": 1e-3,
 }
-CHECKPOINTS = {"ppo-early": 70_000, "ppo-half": 140_000}
+CHECKPOINTS = {"ppo-raw": 35_000, "ppo-early": 70_000}
 
 
 def pilot(seen, aim=0.5, lead=1.0, tilt=0.5, spin=1.0, sink=0.5, offset=0.0, lift=0.0):

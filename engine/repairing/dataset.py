@@ -23,6 +23,7 @@ def minari_files(played: Played, name: str) -> dict[str, bytes]:
             rows, length = played.rows(episode), int(played.lengths[episode])
             group, last = store.create_group(f"episode_{number}"), np.arange(length) == length - 1
             group.attrs.update(id=number, seed=played.seeds[episode], total_steps=length)
+            group.create_group("infos")
             group["observations"] = np.vstack([steps.observations[rows], played.last[episode]])
             group["actions"], group["rewards"] = steps.actions[rows], steps.rewards[rows]
             group["terminations"], group["truncations"] = (

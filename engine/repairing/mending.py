@@ -91,10 +91,10 @@ def mend(task: Task, agent: Actor, name: str, rules: Sequence[str], seed: int, c
         return Mended(found)
 
     rounds = clock.rounds(MOST_RULES, 0.9, "Summarising it in rules")
-    summary = summarise(patch, agent, patched, 3 * count if task.model else count // 2, rng, rounds)
+    summary = summarise(patch, agent, patched, 15 * count if task.model else count // 2, rng, rounds)
     if summary:
         played = play(task, agent, before.seeds, ruled(patch, (*rules, *summary)), exact=True, keep=True)
-        if played.failed.sum() < before.failed.sum():
+        if fails_less(played.failed, before.failed):
             found = found.model_copy(
                 update={"summary_rules": summary, "with_summary_rules": Trial.of("Rules", played)}
             )

@@ -145,7 +145,7 @@ class Repair(BaseModel, frozen=True):
             f"{self.yardstick}. The mean return goes {returns}.",
             f"In its place, these rules keep {self.gain_kept:.0%} of the gain, and fail in {ruled.rate}:"
             if ruled
-            else "No few rules were found that keep part of its gain.",
+            else "No few rules were found that clearly keep part of its gain.",
         ]
 
     def to_json(self) -> dict[str, Any]:

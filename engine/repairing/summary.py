@@ -12,7 +12,7 @@ from otherwise.engine.repairing.search import merits
 from otherwise.engine.repairing.task import Actor, Task
 
 MOST_RULES = 4
-SAMPLED_STEPS, DRAFTS, TRIED = 4000, 1500, 48
+SAMPLED_STEPS, DRAFTS, TRIED = 4000, 1500, 96
 LEAST_GAIN = 0.03  # in failures an episode
 
 
@@ -25,7 +25,7 @@ def summarise(
     for _ in rounds:
         rival = ruled(patch, own + rules)
         drafts = [(), *((text,) for text in _drafts(task, patched.steps, rival, rng)[:tried])]
-        for count in (max(plays // len(drafts), 2), max(plays // 6, 4)):  # a heat, and a final
+        for count in (max(plays // len(drafts), 2), max(plays // 15, 4)):  # a heat, and a final
             scores = _raced([ruled(patch, own + rules + draft) for draft in drafts], agent, count, rng)
             gain, drafts = (
                 scores.max() - scores[0],
@@ -69,7 +69,8 @@ def _drafts(task: Task, steps: Steps, rival: Patch, rng: np.random.Generator) ->
         texts, holds = zip(*dict(sorted(conditions, key=lambda pair: pair[0])).items(), strict=True)
         holds = np.all(holds, axis=0)
         if misses[holds].any():
-            action = _rounded(task, np.average(actions[holds], 0, misses[holds]))
+            mean = np.average(actions[holds], 0, misses[holds])
+            action = _rounded(task, mean if rng.random() < 0.5 else actions[example].astype(float))
             left = np.square(wanted[holds] - task.throttles(action)).sum(axis=1)
             # Overriding the agent where the patch does not is often harmless, which the race will tell.
             score = misses[holds].sum() - 0.5 * left.sum()
