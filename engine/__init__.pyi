@@ -30,6 +30,11 @@ from .showing import plot as plot
 from .showing import report as report
 from .showing import verify as verify
 from .world import open_world as open_world
+from .worlds.glucose.review.changes import Change as Change
+from .worlds.glucose.review.handout import handout as handout
+from .worlds.glucose.review.reviewing import review as review
+from .worlds.glucose.review.visits import compare as compare
+from .worlds.glucose.review.visits import follow_up as follow_up
 from .worlds.glucose.whatif import whatif as whatif
 from .worlds.gym.recorder import RecordEpisodes as RecordEpisodes
 from .worlds.lander.pilots import fly as fly

@@ -12,6 +12,7 @@ ROOT = Path(__file__).parent.parent
 ASSETS = ROOT / "assets"
 # How each kind of output begins.
 KINDS = {"explanation": rb'\s*{\s*"format"\s*:\s*\d', "report": rb"(?i)\s*<!doctype html"}
+KINDS["review"] = rb'\s*{\s*"review"\s*:\s*\d'
 
 
 def as_path(path: Any) -> Path:

@@ -14,9 +14,10 @@ from otherwise.pages.widgets.frame import open_page, prepare_simulators
 from otherwise.pages.widgets.glucose import answer, sidebar
 from otherwise.pages.widgets.glucose.data import data_panel
 from otherwise.pages.widgets.glucose.doubts import further
-from otherwise.pages.widgets.glucose.habits import habits_panel
 from otherwise.pages.widgets.glucose.overview import overview
 from otherwise.pages.widgets.glucose.own import own_panel
+from otherwise.pages.widgets.glucose.review.next_visit import next_visit_panel
+from otherwise.pages.widgets.glucose.review.panel import review_panel
 from otherwise.pages.widgets.glucose.stories import PAGE
 from otherwise.pages.widgets.glucose.takeaway import take_away
 from otherwise.pages.widgets.glucose.visit import GlucoseVisit
@@ -74,7 +75,8 @@ with st.container(key="desk"):
         "Overview": overview,
         "What if": what_if,
         "Your own": own_panel,
-        "Habits": habits_panel,
+        "Review": review_panel,
+        "Next visit": next_visit_panel,
         "Data": data_panel,
     }
     for name, tab in zip(panels, st.tabs(list(panels), **visit.bound("tab", visit.tab)), strict=True):

@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, repair, train
+from otherwise.engine.cli import (
+    audit,
+    dashboard,
+    explain,
+    inspect,
+    people,
+    preferences,
+    repair,
+    review,
+    train,
+)
 from otherwise.engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -16,6 +26,8 @@ app.command()(people.people)
 app.command()(explain.explain)
 app.command()(explain.whatif)
 app.command()(explain.verify)
+app.command()(review.review)
+app.command()(review.compare)
 app.command()(train.train)
 app.command()(audit.audit)
 app.command()(repair.repair)

@@ -73,7 +73,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Find the smallest change of actions that would have gone better."""
-    _spare(files, save, report)
+    spare(files, {"explanation": save, "report": report})
     if rescue and (window or policy_only or max_edits or policy):
         raise InputError("--rescue searches the whole flight: it takes no --window, --max-edits or --policy.")
     made = engine.Environment(env, signals, actions)
@@ -115,7 +115,7 @@ def whatif(
     as_json: AsJson = False,
 ) -> None:
     """Replay your own change, good or bad. The window is by default the whole recording."""
-    _spare(files, save, report)
+    spare(files, {"explanation": save, "report": report})
     made = engine.Environment(env, signals, actions)
     steps, (recording, count) = _window(window), read_episode(files, day_first, weight, episode, made)
     question: dict[str, Any] = {"rules": rules or (), "after": after, "settings": parse_settings(settings)}
@@ -172,9 +172,9 @@ def _window(text: str | None) -> tuple[int, int] | None:
     return start, stop
 
 
-def _spare(inputs: list[Path], save: Path | None, report: Path | None) -> None:
+def spare(inputs: list[Path], outputs: dict[str, Path | None]) -> None:
     taken = set(map(os.path.realpath, inputs))
-    for output, kind in ((save, "explanation"), (report, "report")):
+    for kind, output in outputs.items():
         if output:
             if os.path.realpath(output) in taken:
                 raise InputError(f"{output}: is also an input or another output; choose another name.")

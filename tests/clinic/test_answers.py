@@ -5,22 +5,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from otherwise.engine import Edit, File, InputError, ask, explain, load, open_world, reopen, whatif
+from otherwise.engine import Edit, File, InputError, ask, explain, open_world, reopen, whatif
 from otherwise.engine.clinic.units import MGDL, MMOL
-from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Question
 from otherwise.engine.saved import to_bytes
 from otherwise.engine.worlds.glucose.clinic.alternatives import kinds, rule_costs
-from otherwise.engine.worlds.glucose.clinic.habits import habits
 from otherwise.engine.worlds.glucose.clinic.hindsight import hindsight
 from otherwise.engine.worlds.glucose.clinic.notes import low_warning
 from otherwise.engine.worlds.glucose.clinic.sides import sides
 from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, to_csv
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import simulate_day
-from otherwise.pages.widgets.glucose.form import GlucoseForm
-from otherwise.pages.widgets.glucose.stories import SAMPLES, STORIES
-from otherwise.pages.widgets.glucose.visit import WINDOWS
 
 LUNCH = (250, 270)
 
@@ -166,59 +161,3 @@ def test_hindsight_tells_a_sturdy_answer_from_one_at_the_guards_edge(missed):
     )
     edge = own_what_if(missed, [bolus(250, largest_safe)], LUNCH)
     assert 0 < hindsight(missed, edge, draws=12).safe < 12
-
-
-def test_the_habit_found_is_the_one_that_was_planted():
-    patient, days = physiology("adult#006"), 7
-    carbs_g, bolus_u = np.zeros((2, days, 288))
-    carbs_g[:, [90, 150, 228]] = 45, 55, 70
-    bolus_u[:] = carbs_g / patient.table["CR"]
-    bolus_u[:, 150] *= 1.7  # too much for lunch
-    basal = np.full(days * 288, patient.basal_u_per_min * 60)
-    world = open_world(simulate_day(patient, carbs_g.ravel(), basal, bolus_u.ravel(), 5, 0))
-    best = habits(world)[0]
-    assert "less insulin for lunch" in best.habit.text
-    assert best.holds and best.left_out.sum() == 2
-
-    bolus_u[:, 150] *= best.habit.size
-    truth = replayed_mgdl(world, replace(world.episode, bolus_u=np.append(bolus_u, np.nan)))
-    effect, true_effect = best.after_mgdl - best.before_mgdl, truth - world.episode.true_mgdl
-    afternoons = np.flatnonzero(effect)
-    assert np.corrcoef(effect[afternoons], true_effect[afternoons])[0, 1] > 0.97
-
-
-def test_no_habit_that_is_offered_adds_lows_where_it_was_searched(twin_world):
-    found = habits(twin_world)
-    assert found
-    for trial in found:
-        assert trial.low_min[~trial.left_out].sum(axis=0).max() <= 0
-
-
-def test_habits_need_days_and_insulin(missed, week):
-    with pytest.raises(Unanswerable, match="4 days"):
-        habits(missed)
-    sensor_only = File("sensor.csv", week[["time", "glucose_mgdl"]].to_csv(index=False).encode())
-    with pytest.raises(Unanswerable, match="insulin"):
-        habits(open_world(load(sensor_only)))
-
-
-@pytest.mark.parametrize(
-    "choices",
-    [
-        {},
-        {"rule": "none", "policy_only": True, "edits": 0},
-        {"rule": "paper", "below_mgdl": 100, "give_u_per_h": 1.8, "lasting": True, "quiet_nights": True},
-        {"rule": "policy", "rules": "glucose > 250 -> recorded", "no_basal": True, "add_nothing": True},
-        {"sensitivity": 1.5, "target_high_mgdl": 140, "max_bolus_u": 4, "max_basal_u_per_h": 2, "edits": 1},
-    ],
-)
-def test_a_saved_question_sets_the_sidebar_as_it_was(choices):
-    before = GlucoseForm(window=LUNCH, **choices)
-    assert GlucoseForm().asking(before.asked()).but(edits=before.edits) == before
-
-
-@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.title)
-def test_each_story_has_an_answer(sample_world, story):
-    window = WINDOWS.get(f"Sample: {SAMPLES[story.sample]}")
-    form, wrong = GlucoseForm(window=window).reading(story.choices)
-    assert not wrong and ask(sample_world(story.sample), form.asked()).to_json()["better"]

@@ -9,23 +9,20 @@ from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.figures import parts, svg
 from otherwise.engine.figures.frontier import frontier_figure
 from otherwise.engine.files import ASSETS
-from otherwise.engine.worlds.glucose.clinic.habits import habits
 from otherwise.engine.worlds.glucose.figures.calendar import calendar_figure
 from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
 from otherwise.engine.worlds.glucose.figures.days import profile_figure, readings_figure, strip_figure
-from otherwise.engine.worlds.glucose.figures.habit import habit_figure
 from otherwise.engine.worlds.lander.figures import gain_split_figure, survey_figure
 
 
 def test_every_drawn_figure_is_a_plotly_figure_too(twin_world):
-    episode, answer, habit = twin_world.episode, explain(twin_world), habits(twin_world)[0]
+    episode, answer = twin_world.episode, explain(twin_world)
     for figure in (
         comparison_figure(answer, MMOL, overlay=True, own=answer),
-        profile_figure(episode, MMOL, habit.after_mgdl),
+        profile_figure(episode, MMOL, episode.sensor_mgdl - 10),
         readings_figure(episode, (0, 288), MMOL, twin_world.patient.fitted_mgdl),
         strip_figure(episode, (0, episode.steps), answer.strip, answer.window),
         calendar_figure(episode),
-        habit_figure(habit),
         frontier_figure(answer),
         survey_figure(answer.strip, answer.window),
         gain_split_figure({"speed": 3.0, "fuel": -1.0}),

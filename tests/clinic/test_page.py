@@ -94,13 +94,11 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
     screen.idle()
     expect(page.get_by_role("row", name="Pin 1")).to_contain_text("This causes a low")
 
-    screen.tab("Habits")
-    expect(page.get_by_text("On days left out of the search")).to_be_visible()
     screen.tab("Data")
     expect(page.get_by_text("By the 1800 rule", exact=True)).to_be_visible()
     screen.tab("What if")
     html = screen.download("Report to print", tmp_path).read_text(encoding="utf-8")
-    assert answer in html and "One standing change" in html and "Jane" not in html
+    assert answer in html and "Jane" not in html
 
     screen.tab("Overview")
     screen.pick("glucose-calendar", 4)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from otherwise.engine import File, explain, load, report
 from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.files import ASSETS
-from otherwise.engine.worlds.glucose.clinic.habits import habits
 from otherwise.engine.worlds.glucose.clinic.notes import NO_ADVICE
 from otherwise.engine.worlds.glucose.report import report as glucose_report
 
@@ -27,10 +26,10 @@ def test_the_command_writes_a_report_of_one_page(command, browser, tmp_path):
     assert printed_pages(browser, html, "A4") == 1
 
 
-def test_a_week_with_its_habit_prints_on_two_pages_in_mmol(twin_world, browser):
+def test_a_week_prints_on_two_pages_in_mmol(twin_world, browser):
     explanation = explain(twin_world, rules=["glucose < 90 mg/dL -> basal 0 U/h"], max_edits=3)
-    html = glucose_report(explanation, MMOL, habits(twin_world)[0])
-    assert "90% band" in html and "One standing change" in html and "mg/dL" not in html
+    html = glucose_report(explanation, MMOL)
+    assert "90% band" in html and "mg/dL" not in html
     assert [printed_pages(browser, html, paper) for paper in ("A4", "Letter")] == [2, 2]
 
 

@@ -10,13 +10,11 @@ from typer.testing import CliRunner
 from otherwise.engine import Edit, File, explain, open_world, reopen, report
 from otherwise.engine.cli import app
 from otherwise.engine.clinic.units import MGDL, MMOL
-from otherwise.engine.errors import Unanswerable
 from otherwise.engine.files import ASSETS
 from otherwise.engine.saved import to_bytes
 from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic import notes
 from otherwise.engine.worlds.glucose.clinic.events import apart, ranked
-from otherwise.engine.worlds.glucose.clinic.habits import Habit, Trial, habits
 from otherwise.engine.worlds.glucose.clinic.tables import before_and_after, consensus_table
 from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
 
@@ -122,24 +120,6 @@ def test_the_table_says_why_there_is_no_gmi_and_shows_a_near_miss(twin_world):
     assert table["Variability"] == {"": "36.3%", "Adult target": "✗ at most 36%"}
     assert table["GMI"]["Adult target"] == "needs 70% worn"
     assert apart(holed).startswith("After 02 Mar 2026 there is no reading for 17 days.")
-
-
-@pytest.mark.parametrize(("gains", "holds"), [([0.5, -0.4, 0.3, -0.2], False), ([0.5, 0.4, 0.3, 0.2], True)])
-def test_a_habit_that_could_be_chance_does_not_hold(gains, holds):
-    left_out, readings = np.arange(8) >= 4, np.full(8, 100.0)
-    habit = Habit("ratio", 1.1, "More")
-    trial = Trial(habit, np.arange(8), left_out, np.tile(gains, 2), np.zeros((8, 2)), readings, readings)
-    assert trial.holds == holds == ("chance" not in trial.check)
-    assert "as before" in trial.sentence
-
-
-def test_habits_name_what_the_recording_lacks(twin_world):
-    episode = twin_world.episode
-    with pytest.raises(Unanswerable, match="These files hold neither"):
-        habits(open_world(replace(episode, basal_u_per_h=0 * episode.carbs_g, carbs_g=0 * episode.carbs_g)))
-    readings = np.where(np.arange(episode.steps) < 500, episode.sensor_mgdl, np.nan)
-    with pytest.raises(Unanswerable, match=r"has fewer\. On .*The sensor has a gap"):
-        habits(open_world(replace(episode, sensor_mgdl=readings)))
 
 
 def test_a_saved_explanation_keeps_its_view(sample_world):

@@ -55,14 +55,14 @@ class ReactingCopies(Copies):
 
     def __init__(self, imputed: Imputed, bodies: Bodies, cast: Cast, count: int, steps: int) -> None:
         super().__init__(imputed, bodies, cast.members, count, steps)
-        self._cast, self._lanes = cast, fresh_lanes(cast, count, steps)
-        self.reactions = self._lanes.done[:: len(self.members)]  # of body 0: n x steps x PARTS
+        self._cast, self.lanes = cast, fresh_lanes(cast, count, steps)
+        self.reactions = self.lanes.done[:: len(self.members)]  # of body 0: n x steps x PARTS
 
     def act(self, actions: Array, held: Mask) -> None:
         """Nobody touches the insulin of the n x steps that are `held`."""
         first, stop = self.step, self.step + actions.shape[1]
         bodies = self._states, self._parameters, self.appearance, self._background
-        glucose = play(self._cast, self._lanes, bodies, np.ascontiguousarray(actions), held, first)
+        glucose = play(self._cast, self.lanes, bodies, np.ascontiguousarray(actions), held, first)
         self.glucose[:, :, first + 1 : stop + 1] = glucose.reshape(len(actions), len(self.members), -1)
         self.ends[:, first + 1 : stop + 1], self.step = glucose[:: len(self.members)], stop
         self.doses[:, first:stop] = dose(actions + self.reactions[:, first:stop], self.imputed.step_min)

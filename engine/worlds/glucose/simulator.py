@@ -37,7 +37,7 @@ class GlucoseSimulator:
 
     def reset(self, copies: int, seed: int | None = None) -> Array:
         imputed, bodies, steps = self._imputed, self.factual.bodies, self.steps
-        self._copies = (
+        self.copies = (
             Copies(imputed, bodies, self.members, copies, steps)
             if self.reacting is None
             else ReactingCopies(imputed, bodies, self.factual.cast(self.members), copies, steps)
@@ -51,21 +51,21 @@ class GlucoseSimulator:
             seeds = rng.integers(2**31, size=copies)
             self._noise = np.array([sensor_noise(self.steps + 1, self._step_min, own) for own in seeds])
             self._serve(0, self._carbs_g.repeat(copies, axis=0))
-        return self._observed(self._copies, 0, 1)[:, 0]
+        return self._observed(self.copies, 0, 1)[:, 0]
 
     def step(self, actions: Array) -> tuple[Array, Mask]:
-        first, stop = self._copies.step, self._copies.step + actions.shape[1]
+        first, stop = self.copies.step, self.copies.step + actions.shape[1]
         if (actions[..., MEAL] != self._carbs_g[:, first:stop]).any():
             self._serve(first, actions[..., MEAL])
-        if isinstance(self._copies, ReactingCopies):
+        if isinstance(self.copies, ReactingCopies):
             held = (self.governed[:, first:stop] != FREE) | (np.arange(first, stop) < self.reacting)
-            self._copies.act(actions, held)
+            self.copies.act(actions, held)
         else:
-            self._copies.dose(dose(actions, self._step_min))
-        return self._observed(self._copies, stop, stop + 1)[:, 0], np.full(len(actions), stop == self.steps)
+            self.copies.dose(dose(actions, self._step_min))
+        return self._observed(self.copies, stop, stop + 1)[:, 0], np.full(len(actions), stop == self.steps)
 
     def trace(self) -> Trace:
-        copies = self._copies
+        copies = self.copies
         reactions = copies.reactions if isinstance(copies, ReactingCopies) else None
         return Trace(self.factual.changed(copies), self._sensed(copies, 0, self.steps + 1), reactions)
 
@@ -76,14 +76,14 @@ class GlucoseSimulator:
         ahead.reset(len(actions), self._seed)
         ahead.governed = self.governed
         ahead.step(actions)
-        return ahead._observed(ahead._copies, 0, actions.shape[1])
+        return ahead._observed(ahead.copies, 0, actions.shape[1])
 
     def _serve(self, first: int, carbs_g: Array) -> None:
         """The gut does not depend on insulin, so it is solved again only when a meal changes."""
         self._carbs_g = np.broadcast_to(self._carbs_g, (len(carbs_g), len(self._logged_g))).copy()
         self._carbs_g[:, first : first + carbs_g.shape[1]] = carbs_g
         eaten = [self.factual.bodies_eating(own) for own in self._carbs_g * self._miscounts]
-        self._copies.appearance = np.concatenate([bodies.appearance[self.members] for bodies in eaten])
+        self.copies.appearance = np.concatenate([bodies.appearance[self.members] for bodies in eaten])
 
     def _sensed(self, copies: Copies, first: int, stop: int) -> Array:
         if self._noise is None:

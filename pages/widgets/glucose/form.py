@@ -30,7 +30,7 @@ class GlucoseForm(Form, Settings, frozen=True):
 
     unit: Literal["mg/dL", "mmol/L"] = "mg/dL"
     overlay: bool = False
-    tab: Literal["Overview", "What if", "Your own", "Habits", "Data"] | None = None
+    tab: Literal["Overview", "What if", "Your own", "Review", "Next visit", "Data"] | None = None
 
     @property
     def slider_rule(self) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ VIEW = {"unit", "overlay", "changes", "edits"}  # of the form, what a question m
 def take_away(visit: GlucoseVisit, explanation: Explanation) -> None:
     unit, view = visit.unit, visit.form.model_dump(mode="json", include=VIEW)
     files: list[tuple[str, str, str, Callable[[], str | bytes]]] = [
-        ("Report to print", "print", "html", lambda: report(explanation, unit, visit.habit)),
+        ("Report to print", "print", "html", lambda: report(explanation, unit)),
         ("CSV", "table", "csv", lambda: to_csv(explanation, unit)),
         (
             "Save, to reopen",

@@ -12,7 +12,6 @@ from otherwise.engine.episode import UNIT_FACT, Episode, Receipt
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.question import Question, Window
 from otherwise.engine.survey import best_window, survey
-from otherwise.engine.worlds.glucose.clinic.habits import Trial
 from otherwise.engine.worlds.glucose.clinic.sides import LEAD_MIN
 from otherwise.engine.worlds.glucose.clinic.windows import is_long, window_at
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
@@ -38,7 +37,6 @@ class Fitting:
 
 @dataclass(eq=False)
 class GlucoseVisit(Visit[GlucoseForm]):
-    habit: Trial | None = None  # once it was looked at, the report holds it
     scrolled: bool = False  # whether the next run starts at the top
 
     @property
@@ -61,7 +59,7 @@ class GlucoseVisit(Visit[GlucoseForm]):
         return fitting.future.result()
 
     def weigh(self, weight_kg: float | None) -> None:
-        self.episode, self.habit = replace(self.episode, weight_kg=weight_kg), None
+        self.episode = replace(self.episode, weight_kg=weight_kg)
         self.forget()
 
     def window(self) -> Window:

@@ -1,5 +1,7 @@
 """Whole days of glucose: the ambulatory profile, the readings with a twin's fit, and the strip of windows."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from otherwise.engine.arrays import Array
@@ -10,7 +12,7 @@ from otherwise.engine.figures.parts import Spec, band, box, figure, line, shown,
 from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
 from otherwise.engine.question import Window
 from otherwise.engine.worlds.glucose.clinic.consensus import PROFILE_HOURS, profile
-from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, Times
 from otherwise.engine.worlds.glucose.figures import axes
 from otherwise.engine.worlds.glucose.figures.axes import MARGIN, TARGET, TARGET_MGDL
 
@@ -21,10 +23,17 @@ def profile_figure(
     episode: GlucoseEpisode, unit: Unit, after_mgdl: Array | None = None, height: int = 260
 ) -> Spec:
     """The ambulatory glucose profile and, given other readings, theirs beside it on the same axes."""
-    readings = {"": episode.sensor_mgdl}
-    if after_mgdl is not None:
-        readings = {"As recorded": episode.sensor_mgdl, "With the change": after_mgdl}
-    profiles = {name: profile(episode.times, values) for name, values in readings.items()}
+    recorded = episode.times, episode.sensor_mgdl
+    if after_mgdl is None:
+        return profiles_figure({"": recorded}, unit, height)
+    return profiles_figure({"As recorded": recorded, "Changed": (episode.times, after_mgdl)}, unit, height)
+
+
+def profiles_figure(
+    readings: Mapping[str, tuple[Times, Array]], unit: Unit, height: int, echo: str = "Median as recorded"
+) -> Spec:
+    """Of one set of readings, or of two. The second repeats the first's median, under the name `echo`."""
+    profiles = {name: profile(*own) for name, own in readings.items()}
     hours = range(0, 25, 3 * len(profiles))
     clock = {"range": [0, 24]} | parts.ticks(hours, [f"{hour:02}:00" for hour in hours])
     times = (PROFILE_HOURS * 60).astype("datetime64[m]")
@@ -47,8 +56,8 @@ def profile_figure(
             "Median": tipped(line(PROFILE_HOURS, median, colour, 3), tips),
         }
         if number:
-            recorded = unit.of(profiles["As recorded"][2])
-            layers["Median as recorded"] = line(PROFILE_HOURS, recorded, ORIGINAL, 1.8, "dot")
+            first = unit.of(next(iter(profiles.values()))[2])
+            layers[echo] = line(PROFILE_HOURS, first, ORIGINAL, 1.8, "dot")
         for title, layer in layers.items():
             traces.append((shown(layer, title) if last else layer) | {"xaxis": f"x{suffix}"})
     glucose = axes.glucose_axis(unit, list(profiles.values()))

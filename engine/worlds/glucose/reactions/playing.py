@@ -21,6 +21,11 @@ Record = Any  # an item of a structured array
 _VOLUME = PARAMETERS.index("Vg")
 _GUT = pump.MOVING  # in a lane's memory, two compartments follow the pump's columns
 _inlined = njit(inline="always", error_model="numpy")
+# What other settings do at a step, beyond its action. A loop's schedule is higher by a share and by a rate,
+# it wants more for the same glucose, more long-acting insulin is released, and a meal's bolus is corrected.
+# Nobody eats for a low that was left `untreated`, however a change moves it.
+_STANDING = ("more_share", "scheduled_u_per_h", "wanted_u_per_h", "background_u_per_min", "at_meals")
+STANDING = np.dtype([(name, float) for name in (*_STANDING, "untreated")])
 
 
 class Cast(NamedTuple):
@@ -48,6 +53,7 @@ class Lanes(NamedTuple):
     snacked: Array  # 2 x rows: how many snacks have been eaten, as recorded and now
     memory: Array
     done: Array  # steps x (basal, bolus, meal): the reactions themselves
+    standing: np.ndarray  # of STANDING, for each copy and step
 
 
 def cast_of(reactions: Reactions, rows: np.ndarray, members: Indices, modelled: Array) -> Cast:
@@ -61,7 +67,8 @@ def cast_of(reactions: Reactions, rows: np.ndarray, members: Indices, modelled: 
 def fresh_lanes(cast: Cast, copies: int, steps: int) -> Lanes:
     rows = cast.lead + steps + 1
     shapes = [(rows,), (rows,), (2, rows), (_GUT + 2,), (steps, 3)]
-    return Lanes(*(np.zeros((copies * len(cast.members), *shape)) for shape in shapes))
+    own = [np.zeros((copies * len(cast.members), *shape)) for shape in shapes]
+    return Lanes._make([*own, np.zeros((copies, steps), STANDING)])
 
 
 @_inlined
@@ -76,9 +83,11 @@ def _happens(chance: float, luck: float) -> float:
 
 
 @_inlined
-def _basal(row: Record, slopes: Array, suspension: Array, memory: Array, seen: tuple, moved: tuple) -> float:
+def _basal(
+    row: Record, standing: Record, slopes: Array, suspension: Array, memory: Array, seen: tuple, moved: tuple
+) -> float:
     """The rate's change. `seen` is glucose and its trend as recorded, and `moved` is their change."""
-    before, more = seen[0] + pump.AHEAD_MIN * seen[1], 0.0
+    before, more = seen[0] + pump.AHEAD_MIN * seen[1], standing.scheduled_u_per_h + standing.wanted_u_per_h
     after = before + moved[0] + pump.AHEAD_MIN * moved[1]
     for span in range(pump.GLUCOSE):
         low, high = pump.KNOTS_MGDL[span], pump.KNOTS_MGDL[span + 1]
@@ -88,7 +97,8 @@ def _basal(row: Record, slopes: Array, suspension: Array, memory: Array, seen: t
     clear = seen[0] + suspension[2] * seen[1] - suspension[0]
     was = _ramp(clear, suspension[1]) * min(max(row.wanted, 0.0), row.most)
     clear += moved[0] + suspension[2] * moved[1]
-    return _ramp(clear, suspension[1]) * min(max(row.wanted + more, 0.0), row.most) - was
+    most = row.most * (1 + standing.more_share)
+    return _ramp(clear, suspension[1]) * min(max(row.wanted + more, 0.0), most) - was
 
 
 @_inlined
@@ -104,7 +114,7 @@ def _correction(
 
 
 @_inlined
-def _at_meal(rule: Record, glucose: float, on_board_u: float) -> float:
+def at_meal(rule: Record, glucose: float, on_board_u: float) -> float:
     needed = (glucose - rule.target_mgdl) * rule.per_mgdl
     return max(needed - rule.on_board * on_board_u, rule.downwards * min(needed, 0.0))
 
@@ -118,7 +128,7 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
     """
     states, parameters, appearance, background = bodies
     rows, lead, lags, step_min = cast.rows, cast.lead, cast.lags, cast.step_min
-    changes, boluses, snacked, memories, done = lanes
+    changes, boluses, snacked, memories, done, standings = lanes
     count, size = len(states), len(cast.members)
     glucose, doses = np.empty((count, actions.shape[1])), np.empty((count, 1))
     flux, passing = np.empty((count, 2 * step_min + 1)), -np.expm1(-step_min / STAGE_MIN)
@@ -132,7 +142,7 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
             memory, change = memories[lane], changes[lane, now]
             luck = cast.luck[step, body]
             basal, bolus = actions[copy, step - first, 0], actions[copy, step - first, 1]
-            memory[pump.GLUCOSE], extra_u = change, 0.0
+            memory[pump.GLUCOSE], extra_u, standing = change, 0.0, standings[copy, step]
             for k in range(len(lags)):
                 memory[pump.TRENDS + k] = (change - changes[lane, now - lags[k]]) / (lags[k] * step_min)
             for k in range(STAGES):
@@ -145,6 +155,7 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
                 if row.most > 0 and basal == row.basal_u_per_h:
                     more_rate = _basal(
                         row,
+                        standing,
                         cast.slopes[body],
                         cast.suspensions[body],
                         memory,
@@ -155,9 +166,11 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
                         more_micro_u = max(more_rate * step_min / 60, -micro_u)
                         more_rate = min(more_rate - more_micro_u * 60 / step_min, 0.0)
                     more_rate = max(more_rate, -basal)
-                if own_u > 0 and row.corrector < 0 and bolus == row.bolus_u:
-                    more_u = _at_meal(cast.at_meals[body], row.glucose + change, row.on_board_u + extra_u)
-                    more_u = max(more_u - _at_meal(cast.at_meals[body], row.glucose, row.on_board_u), -own_u)
+                share = standing.at_meals or 1.0 * (row.corrector < 0 and bolus == row.bolus_u)
+                if own_u > 0 and share > 0:
+                    more_u = at_meal(cast.at_meals[body], row.glucose + change, row.on_board_u + extra_u)
+                    more_u -= at_meal(cast.at_meals[body], row.glucose, row.on_board_u)
+                    more_u = max(share * more_u, -own_u)
                 for number in range(cast.rules.shape[1]):
                     if (own_u > 0 and number != row.corrector) or (own_u == 0 and bolus != row.bolus_u):
                         continue
@@ -189,6 +202,7 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
             for arm in range(2):
                 lately = snacked[lane, arm, now - 1] - snacked[lane, arm, since]
                 low = _ramp(snack.under_mgdl - row.glucose - arm * change, snack.softness_mgdl)
+                low *= 1 - standing.untreated
                 now_eaten = _happens(snack.chance * max(low - lately, 0.0), luck)
                 snacked[lane, arm, now] = snacked[lane, arm, now - 1] + now_eaten
                 eaten = now_eaten - eaten
@@ -209,11 +223,13 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
             doses[lane, 0] = (
                 (basal + more_rate) / 60 + (bolus + more_u + more_micro_u) / step_min + background[step]
             )
+            doses[lane, 0] += standing.background_u_per_min
 
             memory[pump.MEMORY] = remembered * memory[pump.MEMORY] + change * step_min / MEMORY_MIN
             basal_u = (
                 (basal + more_rate - row.basal_u_per_h) * step_min / 60 + micro_u + more_micro_u - row.micro_u
             )
+            basal_u -= standing.scheduled_u_per_h * step_min / 60  # a loop counts only what is over it
             for chain, inflow in (
                 (pump.BOLUSES, own_u + more_u - (row.bolus_u - row.micro_u)),
                 (pump.BASAL, basal_u),

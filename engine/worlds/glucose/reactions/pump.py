@@ -37,6 +37,7 @@ class Pump:
     explained: float  # shares of the variance of hourly insulin on held-out days
     explained_by_clock: float
     missed: float  # the share of each row's variance
+    for_glucose: Array  # the part of the rate that answers glucose away from 120 mg/dL
 
 
 def learn_pump(signals: Signals) -> Pump | None:
@@ -82,6 +83,7 @@ def learn_pump(signals: Signals) -> Pump | None:
         explained=1 - hourly[0] / hourly[2],
         explained_by_clock=1 - hourly[1] / hourly[2],
         missed=missed,
+        for_glucose=columns[:, :BOLUSES] @ slopes[:BOLUSES],
     )
 
 

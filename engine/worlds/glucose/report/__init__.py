@@ -14,7 +14,6 @@ from otherwise.engine.worlds.glucose import words
 from otherwise.engine.worlds.glucose.clinic import notes, tables
 from otherwise.engine.worlds.glucose.clinic.consensus import RANGES, figures
 from otherwise.engine.worlds.glucose.clinic.events import events, pattern
-from otherwise.engine.worlds.glucose.clinic.habits import Trial
 from otherwise.engine.worlds.glucose.clinic.sides import glucose_episode, sides
 from otherwise.engine.worlds.glucose.clinic.windows import is_long
 from otherwise.engine.worlds.glucose.figures.comparison import comparison_figure
@@ -28,8 +27,8 @@ _TEMPLATES.globals |= {"RANGES": RANGES, "range_limits": tables.range_limits, "C
 parts: Any = _TEMPLATES.get_template("parts.html").module
 
 
-def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = None) -> str:
-    """It adds an overview where the recording spans days, and the habit if one is given."""
+def report(explanation: Explanation, unit: Unit = MGDL) -> str:
+    """It adds an overview where the recording spans days."""
     episode, question = glucose_episode(explanation), explanation.question
     before, after = sides(explanation, explanation.window[0])
     overview = None
@@ -55,8 +54,6 @@ def report(explanation: Explanation, unit: Unit = MGDL, habit: Trial | None = No
         notes=[*notes.caveats(explanation), *notes.assumptions(explanation, unit)],
         no_advice=notes.NO_ADVICE,
         overview=overview,
-        habit=habit,
-        habit_chart=habit and svg.to_svg(profile_figure(episode, unit, habit.after_mgdl, 210)),
     )
 
 
