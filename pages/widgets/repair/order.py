@@ -27,7 +27,6 @@ def order_form() -> None:
         try:
             select_run(
                 KIND,
-                sample_paths,
                 start_repair(recording, agent, rules, "The sample agent" if sample else "An upload"),
             )
         except InputError as error:
