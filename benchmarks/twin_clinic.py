@@ -1,8 +1,9 @@
 """The twin in the virtual clinic: what it shows, beside what happens when everyone reacts.
 
-python benchmarks/twin_clinic.py [--each N] [--tuning] [--no-answers] [--workers N]
+python benchmarks/twin_clinic.py [--each N] [--skip N] [--tuning] [--no-answers] [--workers N]
 
-Each person's 14 days go in as a plain table, with no weight and no settings.
+Each person's 14 days go in as a plain table, with no weight and no settings. `--skip` leaves out the
+first people of each group, who are plain adults.
 """
 
 from collections.abc import Iterator
@@ -138,14 +139,16 @@ def figures(rows: pd.DataFrame) -> pd.Series:
             "found": rows["found"].mean(),
             "true gain": rows["true"].mean(),
         }
-        shown |= {"shown over true": rows["shown"].sum() / rows["true"].sum()}
+        shown |= {"shown over true": rows["shown"].sum() / (rows["true"].sum() or np.nan)}
         shown |= {"new lows": rows["low"].sum(), "under 54": rows["under 54"].sum()}
     return pd.Series(shown, dtype=float)
 
 
-def main(each: int = 10, tuning: bool = False, answers: bool = True, workers: int = 1) -> None:
+def main(each: int = 5, skip: int = 0, tuning: bool = False, answers: bool = True, workers: int = 1) -> None:
     with worker_pool(workers) as pool:
-        examined = pool.map(partial(examine, answers), visitors(each, tuning))
+        examined = pool.map(
+            partial(examine, answers), [v for v in visitors(each, tuning) if v.number >= skip]
+        )
         rows = pd.DataFrame([row for rows in examined for row in rows])
     tables = [figures(rows).to_frame("everyone").T]
     for kind in ("held out", "child", "sensitive", "15-minute sensor"):

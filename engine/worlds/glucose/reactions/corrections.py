@@ -161,5 +161,5 @@ def learn_at_meals(signals: Signals, isf: float, bodies: int, rng: np.random.Gen
     weights = softmax(belief)
     best = 1 + weights[1:].argmax()
     drawn = grid[np.append([best, best], rng.choice(len(grid), bodies - 2, p=weights))]
-    drawn[:2, 0] = weights @ grid[:, 0]
+    drawn[:2, 0] = weights @ grid[:, 0] * (weights[0] < 0.35)  # unless they may well add nothing
     return drawn.view(AT_MEALS)[:, 0]

@@ -94,3 +94,10 @@ def follow(
         dose.fill(doses[tick])
         _tick(states, parameters, flux, dose, tick_min)
     return steered, paths
+
+
+def half_minutes(appearance: Array, tick_min: int) -> Array:
+    """Rows of one item a tick, as the kernel takes them."""
+    counts = np.full(appearance.shape[1], 2 * tick_min)
+    counts[-1] += 1
+    return np.repeat(appearance.astype(np.float32, copy=False), counts, axis=1)

@@ -13,11 +13,10 @@ from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.imputed import GUARD_MIN
 from otherwise.engine.worlds.glucose.patient import Bodies
 from otherwise.engine.worlds.glucose.reactions.learnt import Reactions, learn_reactions
-from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME
+from otherwise.engine.worlds.glucose.twin.dynamics import VOLUME, half_minutes
 from otherwise.engine.worlds.glucose.twin.ensemble import (
     Ensemble,
     draw_ensemble,
-    half_minutes,
     peak_drops_mgdl_per_u,
 )
 from otherwise.engine.worlds.glucose.twin.estimator import estimate
@@ -31,7 +30,7 @@ from otherwise.engine.worlds.glucose.twin.snacks import draw_snacks
 from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import guts
 
-_MOMENTS = 48
+_MOMENTS = 150
 _MESSY = (0.3, 0.9)  # the doubts between which the low guard comes to heed the 1800 rule
 
 
@@ -165,7 +164,7 @@ def assembled(
 ) -> Twin:
     isf = episode.pump_sensitivity_mgdl_per_u or log.rule_mgdl_per_u
     told = estimate(log).guided(isf / log.rule_mgdl_per_u, solution.doubt)
-    ensemble = draw_ensemble(log, belief, solution, course, told)
+    ensemble = draw_ensemble(log, solution, course, told)
     snacks = draw_snacks(told, ensemble.rises_mgdl_per_g, episode.step_min)
     reactions = None if log.complete else learn_reactions(episode, isf, snacks)
     return Twin(episode, log, solution, course, ensemble, reactions)

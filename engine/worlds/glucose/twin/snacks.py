@@ -10,7 +10,7 @@ _USUAL_PEAK_MIN, _USUAL_PROMPT = 20.0, -1.12  # a gut that peaks then makes gluc
 
 
 def draw_snacks(told: Estimate, rises_mgdl_per_g: Array, step_min: int) -> np.ndarray:
-    """Bodies 0 and 1 eat the expected amount."""
+    """Bodies 0 and 1 eat the expected amount, if the person likely treats lows at all."""
     bodies, treats = len(rises_mgdl_per_g), np.clip(told.mean[Told.TREATS], 0, 1)
     drawn = np.arange(bodies) >= 2
     own = told.mean[:, None] + told.spread[:, None] * drawn * np.random.default_rng(1).normal(
@@ -22,7 +22,9 @@ def draw_snacks(told: Estimate, rises_mgdl_per_g: Array, step_min: int) -> np.nd
     snacks["wait_min"] = np.clip(30 * np.exp(own[Told.TREAT_WAIT]), 15, 60)
     snacks["chance"] = 1 - (1 - own[Told.TREAT_CHANCE].clip(0.1, 1)) ** (step_min / 5)
     snacks["grams"] = (
-        15 * np.exp(own[Told.TREAT_G]) * np.where(drawn, np.linspace(0, 0.99, bodies) < treats, treats)
+        15
+        * np.exp(own[Told.TREAT_G])
+        * np.where(drawn, np.linspace(0, 0.99, bodies) < treats, np.interp(treats, (0.45, 0.8), (0, 1)))
     )
     snacks["rise_mgdl"] = snacks["grams"] * rises_mgdl_per_g
     snacks["peak_min"] = np.clip(_USUAL_PEAK_MIN * np.exp(_USUAL_PROMPT - own[Told.PROMPT]), 10, 70)
