@@ -15,6 +15,8 @@ test: install browser
 install: .venv/installed
 
 assets: install
+	$(BIN)/python benchmarks/twin_training.py
+	$(BIN)/python benchmarks/twin_samples.py
 	$(BIN)/python assets/make.py
 
 # simglucose pins a Gymnasium that cannot run beside ours, so it comes without its dependencies.

@@ -9,6 +9,8 @@ SAMPLES = {
     "night-low": "A low at night",
     "child": "A child's lunch",
     "two-weeks": "Two weeks of a pump log",
+    "pens": "Two weeks on pens",
+    "closed-loop": "Two weeks on a closed loop",
     "ppo-agent": "A PPO agent's day",
 }
 FORMATS = (

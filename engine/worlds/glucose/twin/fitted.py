@@ -24,7 +24,7 @@ from otherwise.engine.worlds.glucose.twin.history import fit_history
 from otherwise.engine.worlds.glucose.twin.log import DAY_MIN, TAIL_MIN, Log, read_log
 from otherwise.engine.worlds.glucose.twin.meals import ABSORBED_MG_PER_G, absorb
 from otherwise.engine.worlds.glucose.twin.obstacles import obstacle
-from otherwise.engine.worlds.glucose.twin.prior import Belief, prior
+from otherwise.engine.worlds.glucose.twin.prior import prior
 from otherwise.engine.worlds.glucose.twin.segment import FittedCourse
 from otherwise.engine.worlds.glucose.twin.snacks import draw_snacks
 from otherwise.engine.worlds.glucose.twin.solver import Solution
@@ -156,12 +156,6 @@ def fit_twin(episode: GlucoseEpisode, progress: Callable[[float], None] | None =
     log = read_log(episode)
     belief = prior(log.daily_insulin_u, log.basal_u_per_min * DAY_MIN, episode.weight_kg)
     solution, course = fit_history(log, belief, progress or (lambda _: None))
-    return assembled(episode, log, belief, solution, course)
-
-
-def assembled(
-    episode: GlucoseEpisode, log: Log, belief: Belief, solution: Solution, course: FittedCourse
-) -> Twin:
     isf = episode.pump_sensitivity_mgdl_per_u or log.rule_mgdl_per_u
     told = estimate(log).guided(isf / log.rule_mgdl_per_u, solution.doubt)
     ensemble = draw_ensemble(log, solution, course, told)
