@@ -3,7 +3,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.twin_patients import DAY, HOUR, simulate
@@ -253,6 +253,7 @@ def test_a_recording_that_cannot_carry_a_what_if_says_why(episode):
 
 
 @settings(max_examples=30)
+@example(step_min=1, hours=10, level=45, noise=0, basal=0.02, bolus=0, carbs=50, blank=0, weight=None)
 @given(
     step_min=st.sampled_from([1, 3, 5, 7, 10, 15, 30]),
     hours=st.integers(6, 30),

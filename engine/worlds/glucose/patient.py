@@ -14,8 +14,8 @@ class Bodies:
 
     A counterfactual is the recording plus the difference that the changed doses make in a body, so that
     unchanged doses give the recording itself. Body 0 is the best guess, and a virtual patient has no other.
-    A twin's body 1 is as sensitive as it could plausibly be, and is held to the low
-    guard; the rest are the ensemble whose 5th and 95th percentiles are the band.
+    A twin's body 1 is as sensitive as it could plausibly be, and is held to the low guard; the rest
+    are the ensemble whose 5th and 95th percentiles are the band.
     """
 
     parameters: Array  # bodies x PARAMETERS

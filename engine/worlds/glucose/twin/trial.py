@@ -32,6 +32,7 @@ class Answer(IntEnum):
 # Three ways to reshape the drop from a unit: quicker insulin, glucose that returns to rest sooner, and more
 # of insulin's action in the liver, where a meal's bolus uses it up.
 _LEVERS = np.array([np.isin(TRAITS, names) for names in (("ka1", "ka2", "p2u", "ki"), "kp2", "kp3")], float)
+_HIGHEST = np.where(_LEVERS[:2].any(axis=0), 0, np.inf)  # rates over 1 a minute would upset the kernel
 _STIFFNESS, _LONGEST = np.diag([1.0, 0.3, 0.3]), np.array([0.5, 1.0, 0.7])
 _SHAPE, _TOLERANCE = [Answer.EARLY, Answer.LATE, Answer.BETWEEN_MEALS], np.array([0.05, 0.04, 0.04])
 
@@ -55,7 +56,7 @@ class Trial:
     def steered(self, traits: Array, ticks: Indices | slice) -> tuple[Array, ...]:
         """Each body's parameters, and the appearance and hourly states that keep it on the fitted course."""
         log, course = self.log, self.course
-        parameters, states = at_rest(traits, log.basal_u_per_min)
+        parameters, states = at_rest(np.minimum(traits, _HIGHEST), log.basal_u_per_min)
         parameters[:, np.isin(PARAMETERS, ("kp1", "Fsnc"))] += self._reserve
         plasma_mgdl = np.maximum(course.plasma_mgdl[ticks], SENSOR_FLOOR_MGDL)
         inputs = course.appearance[ticks], log.insulin_u_per_min[ticks], plasma_mgdl
