@@ -3,15 +3,12 @@
 import io
 import json
 from contextlib import suppress
-from typing import Any
 
 import h5py
 import numpy as np
-from gymnasium.spaces import Box
 
+from otherwise.engine.minari_layout import MINARI_VERSION, described
 from otherwise.engine.repairing.playing import Played
-
-MINARI_VERSION = "0.5.3"
 
 
 def minari_files(played: Played, name: str) -> dict[str, bytes]:
@@ -36,8 +33,8 @@ def minari_files(played: Played, name: str) -> dict[str, bytes]:
             "data_format": "hdf5",
             "total_episodes": len(episodes),
             "total_steps": int(played.lengths[episodes].sum()),
-            "observation_space": _described(env.observation_space),
-            "action_space": _described(env.action_space),
+            "observation_space": json.dumps(described(env.observation_space)),
+            "action_space": json.dumps(described(env.action_space)),
             "algorithm_name": "An agent with a patch by Otherwise",
         }
         with suppress(
@@ -45,9 +42,3 @@ def minari_files(played: Played, name: str) -> dict[str, bytes]:
         ):  # an environment that the user's own code builds has none to give
             about |= {"env_spec": env.spec.to_json()} if env.spec else {}
     return {"data/main_data.hdf5": content.getvalue(), "data/metadata.json": json.dumps(about).encode()}
-
-
-def _described(space: Any) -> str:
-    assert isinstance(space, Box)
-    bounds = {"low": space.low.tolist(), "high": space.high.tolist()}
-    return json.dumps({"type": "Box", "dtype": str(space.dtype), "shape": space.shape, **bounds})

@@ -1,6 +1,7 @@
 """Recording, reading and replaying any environment, or refusing to."""
 
 import json
+import random
 import sys
 
 import gymnasium
@@ -11,7 +12,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 from pyarrow import feather
 
-from otherwise.engine import InputError, RecordEpisodes, explain, load, open_world
+from otherwise.engine import InputError, RecordEpisodes, explain, load, open_world, verify
 from tests.gym.conftest import act
 
 
@@ -101,6 +102,20 @@ def test_a_missing_extra_gets_its_command(recorded, monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
     with pytest.raises(InputError, match=r'pip install ".\[mujoco\]"'):
         explain(folder)
+
+
+def test_an_environment_that_keeps_its_state_outside_itself_is_still_exact(recorded, own):
+    class Global(own.Cart):
+        def reset(self, *, seed=None, options=None):
+            random.seed(seed)
+            return super().reset(seed=seed)
+
+        def wind(self):
+            return random.gauss(0, 0.01)
+
+    edits = [{"part": "action0", "start": 5, "stop": 9, "value": 1}]
+    explanation = explain(recorded(Global(), steps=20), env=Global, kind="whatif", edits=edits)
+    assert explanation.gain and verify(explanation) < 1e-9
 
 
 def test_a_recording_that_does_not_replay_gets_no_answer(recorded, own):

@@ -14,7 +14,6 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recvfds, sendfds
 from threading import Lock
 from typing import Any, Protocol
 
@@ -106,13 +105,15 @@ def _clone(env: Any) -> Any:
             value = _clone(value)
         elif type(value).__name__ == "MjData":
             value = copy(value)  # shares the model
-        elif not isinstance(value, gymnasium.Space) and name not in UNCHANGING:
+        elif not (
+            isinstance(value, gymnasium.Space) or name in UNCHANGING or type(value).__name__ == "MjModel"
+        ):
             value = deepcopy(value, memo)
         vars(other)[name] = value
     return other
 
 
-UNCHANGING = {"spec", "_cached_spec", "metadata", "mujoco_renderer", "model"}
+UNCHANGING = {"spec", "_cached_spec", "metadata", "mujoco_renderer"}
 
 
 def _reseeded(env: gymnasium.Env, seed: int | None) -> gymnasium.Env:
@@ -154,7 +155,7 @@ class Forked:
         other, (near, far) = copy(self), socket.socketpair()
         with self._lock, far, _socket(self._pipe) as channel:
             self._pipe.send_bytes(b"F" + (b"" if seed is None else b"%d" % seed))
-            sendfds(channel, [far.fileno()])
+            socket.send_fds(channel, [b"F"], [far.fileno()])
         other._pipe = Connection(near.detach())
         return other
 
@@ -217,7 +218,7 @@ def host() -> None:
                 pipe.send_bytes(b"R" + play(env, start.actions, actions).tobytes())
                 continue
             with _socket(pipe) as channel:
-                other, state = Connection(recvfds(channel, 1)[0]), random.getstate()
+                other, state = Connection(socket.recv_fds(channel, 1, 1)[1][0]), random.getstate()
             if os.fork() == 0:
                 pipe, other = other, pipe
                 random.setstate(state)  # Python seeds it anew in a child

@@ -11,15 +11,13 @@ import gymnasium
 import h5py
 import numpy as np
 from filelock import FileLock
-from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 
 from otherwise.engine.errors import InputError
 from otherwise.engine.files import as_path, write_atomically
-
-MINARI_VERSION = "0.5.3"  # whose layout this is
+from otherwise.engine.minari_layout import MINARI_VERSION, described
 
 
 def RecordEpisodes(env: Any, folder: str | PathLike[str], signals: Any = (), actions: Any = ()) -> Any:
@@ -56,8 +54,8 @@ class _Dataset:
         self._folder = as_path(folder) / "data"
         self._about = {
             "env_spec": spec and _described_spec(spec),
-            "observation_space": json.dumps(_described(observed)),
-            "action_space": json.dumps(_described(acted)),
+            "observation_space": json.dumps(described(observed)),
+            "action_space": json.dumps(described(acted)),
             "names": names,
         }
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -98,17 +96,6 @@ def _store(group: h5py.Group, name: str, values: Any) -> None:
             _store(inner, key, [value[key] for value in values])
     else:
         group[name] = np.array(values)
-
-
-def _described(space: spaces.Space) -> dict[str, Any]:
-    if isinstance(space, spaces.Dict):
-        return {"type": "Dict", "subspaces": {key: _described(inner) for key, inner in space.items()}}
-    if isinstance(space, spaces.Discrete):
-        return {"type": "Discrete", "dtype": str(space.dtype), "start": int(space.start), "n": int(space.n)}
-    if not isinstance(space, spaces.Box):
-        raise InputError(f"RecordEpisodes takes Box, Discrete and Dict spaces, not {space}.")
-    bounds = {"low": space.low.tolist(), "high": space.high.tolist()}
-    return {"type": "Box", "dtype": str(space.dtype), "shape": space.shape, **bounds}
 
 
 def _described_spec(spec: EnvSpec) -> str:

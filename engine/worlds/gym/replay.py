@@ -1,7 +1,6 @@
 """Replaying a recording in its environment: exactly, or with the first difference and its likely cause."""
 
 import os
-import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from otherwise.engine.worlds.gym.making import OWN
 ROUNDING = 1e-5  # of a value's size, plus 1: a dataset may be stored in single precision
 MOST_IDLE_RESETS = 5
 SHORT_HISTORY = 20_000  # steps
-PROOF_STEPS = 100
+PROOF_STEPS = 100  # but a clone of the user's own environment is followed to the end
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,7 @@ def _refusal(replay: Replay, episode: GymEpisode, signals: Sequence[str]) -> str
 def root_of(replay: Replay, actions: Array) -> Copy:
     """A copy at the first step, of the fastest kind that is seen to branch exactly."""
     for kind in (Cloned, Forked) if hasattr(os, "fork") else (Cloned,):
-        with suppress(TypeError, pickle.PicklingError, InputError):  # it holds what cannot be copied
+        with suppress(Exception):  # it holds what cannot be copied
             if _branches_exactly(root := kind(replay.start), replay.rows, actions):
                 return root
     if not _branches_exactly(root := Replayed(replay.start), replay.rows, actions):
@@ -120,13 +119,14 @@ def root_of(replay: Replay, actions: Array) -> Copy:
 
 def _branches_exactly(root: Copy, rows: Array, actions: Array) -> bool:
     """Whether a branch goes on as the replay did, to the bit, whatever its sibling does."""
-    stop = min(len(actions), PROOF_STEPS)
-    trunk, half = root.branch(), stop // 2
+    known = not isinstance(root, Cloned) or type(root.env.unwrapped).__module__.startswith("gymnasium.")
+    stop = min(len(actions), PROOF_STEPS) if known else len(actions)
+    trunk, half = root.branch(), min(stop, PROOF_STEPS) // 2
     if half:
         trunk.send(actions[:half])
         trunk.receive()
     sibling, branch = trunk.branch(seed=1), trunk.branch()
-    sibling.send(actions[:stop][::-1])
+    sibling.send(np.roll(actions[half:stop], 1, axis=0))
     sibling.receive()
     branch.send(actions[half:stop])
     return np.array_equal(branch.receive(), rows[half:stop])
