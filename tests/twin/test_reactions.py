@@ -1,5 +1,6 @@
 """Pump and person react in the twin as they do in the virtual clinic, which shares no code with it."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -12,6 +13,7 @@ from clinic.physiology import Model
 from clinic.pumps import Device
 
 from otherwise import engine
+from otherwise.engine.figures import svg
 from otherwise.engine.files import ASSETS
 from otherwise.engine.saved import reopen
 from otherwise.engine.worlds.glucose import words
@@ -104,7 +106,8 @@ def test_the_words_the_chart_and_the_json_tell_the_same_reactions(larger):
     assert delivered_u == pytest.approx(printed["added_u"] - held_u + more_u)
     assert f"the pump would have held back {held_u:.1f} U" in printed["summary"]
     assert any("held back" in note for note in words.footnotes(larger))
-    assert REACTING in [trace.get("name") for trace in comparison_figure(larger)["data"]]
+    drawn = svg.to_svg(comparison_figure(larger))
+    assert REACTING in drawn
 
 
 def test_a_closed_loop_that_is_replayed_says_so(loop, larger):
@@ -130,6 +133,7 @@ def test_a_low_that_a_snack_stops_still_counts(loop, meals):
     asked = engine.whatif(loop, (meals[2], meals[2] + 1), scale_bolus=5)
     assert asked.counterfactual["reactions"][:, 2].sum() > 10
     assert not asked.answer.safe and "eaten for lows" in asked.summary
+    assert re.search(r">\+\d+ g<", svg.to_svg(comparison_figure(asked)))
 
 
 @pytest.mark.parametrize("who", ["agent", "loop"])

@@ -31,7 +31,7 @@ def own_panel(visit: GlucoseVisit) -> None:
     draw(
         comparison_figure(engines, visit.unit, visit.form.overlay, own if own.examined else None, 310), "own"
     )
-    answer.caveats(visit, engines)
+    answer.caveats(visit, own if question.edits else engines)
 
     def pin() -> None:
         visit.pins += [question] * (question not in visit.pins)

@@ -27,8 +27,8 @@ def sentence(explanation: Explanation) -> str | None:
         return None
     basal_u, bolus_u, carbs_g = each.sum(axis=0)
     if who := HANDED.get(explanation.answer.details.get("after", "")):
-        more_u = basal_u + bolus_u
-        return f"After the window {who} takes over, and gives {abs(more_u):.1f} U {_more(more_u)} than was recorded."
+        given = f"{abs(basal_u + bolus_u):.1f} U {_more(basal_u + bolus_u)}"
+        return f"After the window {who} takes over, and gives {given} than was recorded."
     if not (told := list(_phrases(basal_u, bolus_u, carbs_g))):
         return None
     return f"In response, {', '.join(told[:-1])}{' and ' * (len(told) > 1)}{told[-1]}."

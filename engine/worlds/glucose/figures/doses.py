@@ -14,7 +14,7 @@ from otherwise.engine.worlds.glucose.figures.axes import clocks
 from otherwise.engine.worlds.glucose.spelling import units
 
 MEAL, REACTION = "#b9770e", "#12a07a"
-REACTING, REACTION_LIFT = "In response", -0.45
+REACTING, REACTION_DROP = "In response", 0.5
 MEAL_ROW, BOLUS_ROW, MICRO_ROW = 1.0, 0.0, -0.5
 MICRO_U, MICRO_FROM = 0.75, 6  # a closed loop's many small boluses get a thin row of their own
 BASAL_HEADROOM = 1.15
@@ -78,32 +78,20 @@ def reaction_marks(side: Side, labels: float) -> Iterator[Spec]:
     more_basal, more_u, more_g = side.reactions.T
     if np.abs(more_basal).sum() * side.step_min / 60 >= LEAST_U:
         was, now = (np.nan_to_num(side.basal_u_per_h + more).repeat(2)[:-1] for more in (0, more_basal))
-        area = band(side.rows.repeat(2)[1:], was, now, tint(REACTION, 0.6))
+        area = band(side.rows.repeat(2)[1:], was, now, tint(REACTION, 0.7))
         yield shown(area, REACTING) | {"yaxis": "y3"}
     room = len(side.times) / labels
-    for amounts, least, height, spell in (
+    for amounts, least, height, pattern in (
         (more_u, LEAST_U, BOLUS_ROW, "{:+.1f} U"),
         (more_g, LEAST_G, MEAL_ROW, "{:+.0f} g"),
     ):
-        spells = list(_spells(amounts, least, 1.3 * room))
-        at, texts = [at for at, _ in spells], [spell.format(total).replace("-", "−") for _, total in spells]
-        heights, symbols = (
-            np.full(len(at), height + REACTION_LIFT),
-            ["cross" if t > 0 else "x" for _, t in spells],
-        )
-        tips = [
-            f"{clock}<br>{REACTING}: {text}"
-            for clock, text in zip(clocks(side.times[at]), texts, strict=True)
+        row = [
+            Mark(at, pattern.format(total).replace("-", "−"), "diamond" + "-open" * (total < 0), REACTION, 0)
+            for at, total in _spells(amounts, least, 1.3 * room)
         ]
-        if spells:
-            yield shown(tipped(marks(side.rows[at], heights, REACTION, 7, symbols), tips), REACTING) | {
-                "yaxis": "y2"
-            }
-            places = ["middle left" if row > len(side.times) - room else "middle right" for row in at]
-            yield words(side.rows[at], heights, texts, places) | {
-                "yaxis": "y2",
-                "textfont": {"color": REACTION},
-            }
+        if row:
+            yield shown(_row(side, row, height - REACTION_DROP, 7), REACTING) | {"yaxis": "y2"}
+            yield _labels(side, row, height - REACTION_DROP, room) | {"yaxis": "y2"}
 
 
 def _spells(amounts: Array, least: float, rows: float) -> Iterator[tuple[int, float]]:

@@ -85,7 +85,7 @@ class Trial:
         return np.column_stack([at_meals, np.log(rise), (at_any_time - at_meals)[:, Answer.SIZE]])
 
     def reshaped(self, traits: Array, wanted: Array) -> Array:
-        """The nearest traits whose drops have the wanted shape. Body 0 is settled first, and lends its slopes."""
+        """The nearest traits whose drops have the wanted shape, by the slopes of body 0."""
         pulled, wanted = np.zeros((len(traits), len(_LEVERS))), wanted[:, _SHAPE] / _TOLERANCE
 
         def shapes(bodies: Array) -> Array:
