@@ -14,7 +14,8 @@ SAMPLES = {
     "ppo-agent": "A PPO agent's day",
 }
 FORMATS = (
-    "Dexcom Clarity, LibreView, CareLink, Tidepool, Glooko, Nightscout, simglucose's results or any table. "
+    "Dexcom Clarity, LibreView, CareLink, Tandem, Glooko, Tidepool, Nightscout, xDrip, mySugr, "
+    "Apple Health, simglucose's results or any table. "
     "Drop a person's sensor and pump files together."
 )
 STORIES = [
