@@ -1,6 +1,7 @@
 """`otherwise audit` as a whole process: on one core and on all, and on ten times the fleet."""
 
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -13,7 +14,9 @@ import pandas as pd
 import psutil
 import typer
 from browser import COMMAND
+from clinic.cohorts import visitors
 
+from otherwise.engine.auditing.journal import read_people
 from otherwise.engine.worlds import world_named
 from otherwise.engine.worlds.glucose.days import results_table
 from otherwise.engine.worlds.lander.recorder import to_table
@@ -31,11 +34,20 @@ def make_fleet(folder: Path, world: str, count: int, steps: int | None) -> None:
             made += 1
 
 
-def run(fleet: Path, *before: str) -> dict:
+def make_clinic(folder: Path, count: int) -> None:
+    """A file a person, of 14 days."""
+    folder.mkdir()
+    for number, visitor in enumerate(np.random.default_rng(0).permutation(visitors(count // 24 + 1))[:count]):
+        (folder / f"person-{number}.csv").write_text(visitor.person().live(14, visitor.seed).table())
+
+
+def run(fleet: Path, *before: str, options: tuple[str, ...] = ()) -> dict:
     """Wall time, and the most memory that the command and its workers held together."""
-    start, peak = time.perf_counter(), 0
+    start, peak, used = time.perf_counter(), 0, sum(os.times()[2:4])
     with tempfile.TemporaryDirectory() as out:
-        process = psutil.Popen([*before, COMMAND, "audit", fleet, "--out", out], stdout=subprocess.DEVNULL)
+        process = psutil.Popen(
+            [*before, COMMAND, "audit", fleet, "--out", out, *options], stdout=subprocess.DEVNULL
+        )
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(
@@ -43,7 +55,10 @@ def run(fleet: Path, *before: str) -> dict:
                 )
             time.sleep(0.25)
         seconds, results = time.perf_counter() - start, pd.read_parquet(Path(out, "results.parquet"))
+        people = len(read_people(Path(out)))
     counts = {
+        "cpu_seconds": round(sum(os.times()[2:4]) - used, 1),
+        "people": people,
         "rows": len(results),
         "found": int(results["found"].sum()),
         "errors": int(results["error"].count()),
@@ -55,14 +70,16 @@ def main(
     world: str = "glucose",
     episodes: int = 1000,
     steps: Annotated[int | None, typer.Option(help="Cut each episode after so many steps.")] = None,
+    people: Annotated[int, typer.Option(help="Rank so many people, in place of episodes.")] = 0,
     one_core: bool = True,
     tenfold: Annotated[bool, typer.Option(help="Also the same files under ten names each.")] = False,
     as_json: bool = typer.Option(False, "--json"),
 ):
     with tempfile.TemporaryDirectory() as scratch:
-        make_fleet(fleet := Path(scratch, "0"), world, episodes, steps)
-        result = {"all_cores": run(fleet)}
-        if one_core:
+        fleet = Path(scratch, "0")
+        make_clinic(fleet, people) if people else make_fleet(fleet, world, episodes, steps)
+        result = {"all_cores": run(fleet, options=("--people-only",) * bool(people))}
+        if one_core and not people:
             result["one_core"] = run(fleet, "taskset", "--cpu-list", "0")
             result["speed_up"] = result["one_core"]["seconds"] / result["all_cores"]["seconds"]
         if tenfold:

@@ -1,15 +1,17 @@
 """Explain every episode of a folder, and see where the most could have been gained."""
 
+import json
 from pathlib import PurePath
 
 import pandas as pd
 import streamlit as st
 
-from otherwise.engine.auditing.cases import explain_row
-from otherwise.engine.auditing.journal import TABLE, read_diagnosis, read_table
+from otherwise.engine.auditing.cases import explain_row, recording_of
+from otherwise.engine.auditing.journal import TABLE, read_diagnosis, read_people, read_table
 from otherwise.pages.widgets.audit.diagnosis import show_diagnosis
 from otherwise.pages.widgets.audit.findings import findings
 from otherwise.pages.widgets.audit.order import finished_folder, order_form, say_origin
+from otherwise.pages.widgets.audit.people import show_people
 from otherwise.pages.widgets.desk import hand_over
 from otherwise.pages.widgets.frame import open_page, working
 from otherwise.pages.widgets.memory import kept
@@ -22,10 +24,14 @@ folder = finished_folder()
 with working("Reading the results"):
     version = folder, [path.stat().st_mtime_ns for path in folder.glob(TABLE)]
     table = kept("audit.table", version, lambda: read_table(folder))
-results = table.to_pandas()
-say_origin(folder, results)
+results, people = table.to_pandas(), read_people(folder)
+say_origin(folder, pd.concat([results, people]))
 failed, explained = results[results["error"].notna()], results[results["error"].isna()]
 
+if len(people) and (person := show_people(people)) is not None:
+    with working("Opening"):
+        recording = recording_of(json.loads(people.loc[person].to_json()))
+    hand_over(recording)
 if diagnosis := read_diagnosis(folder):
     show_diagnosis(diagnosis, folder)
 picked = findings(explained) if len(explained) else None

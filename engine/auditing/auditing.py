@@ -21,7 +21,9 @@ from otherwise.engine.auditing.journal import (
     OWN_FILES,
     Journal,
     check_reusable,
+    read_people,
     write_diagnosis,
+    write_people,
     write_table,
 )
 from otherwise.engine.auditing.verdicts import Diagnosis
@@ -69,6 +71,7 @@ def audit(
     against: Any = None,
     env: Any = None,
     labels: Mapping[str, str] | None = None,
+    people_only: bool = False,
     progress: Callable[[Tally], None] = lambda tally: None,
 ) -> pa.Table:
     """Explain the best window of each flight and patient-day. The table is also saved in `out`.
@@ -77,6 +80,7 @@ def audit(
     Given the `agent` that made the episodes, it diagnoses how that fails, `against` any other.
     `env` is as for `load`.
     The files are sorted into recordings by `people_in`, which `labels` corrects.
+    People with a week of readings are ranked too; `people_only` skips their days.
     """
     asked = checked(_Order, {"rules": rules, "workers": workers}, "The audit's")
     given = [path for some in paths for path in (some if isinstance(some, list | tuple) else [some])]
@@ -101,13 +105,15 @@ def audit(
         ray_executor(ray, size) if ray else local_executor(size) as executor,
     ):
         run, worlds = _Run(journal, executor, progress), set[str]()
-        made: list[Case] = []
+        made, ranked = list[Case](), list[str]()
         for number, person in enumerate(people):
             try:
                 cases = list(cases_in(person, rules, day_first, pilot, env))
             except InputError as error:
                 run.refuse(person, str(error))
                 continue
+            cases = [case for case in cases if case.whole] or cases if people_only else cases
+            ranked += [case.key for case in cases if case.whole]
             worlds |= {case.episode.world for case in cases}
             made += cases[: MOST_DIAGNOSED - len(made)] if pilot else []
             for place, case in enumerate(cases):
@@ -116,9 +122,12 @@ def audit(
         _checked(rules, worlds or WORLDS)
         rows = run.finish()
         diagnosis, typical = _diagnosed(made, run, rival) if made else (None, [])
-        table = write_table(out, (row | {"day_first": day_first} for row in rows))
+        table = write_table(out, (row | {"day_first": day_first} for row in rows if "figures" not in row))
+        write_people(
+            out, [row | {"day_first": day_first} for row in map(run.row, ranked) if "figures" in row]
+        )
         write_diagnosis(out, diagnosis, typical)
-    write_atomically(out / OVERVIEW, overview_html(table.to_pandas(), diagnosis).encode())
+    write_atomically(out / OVERVIEW, overview_html(table.to_pandas(), diagnosis, read_people(out)).encode())
     return table
 
 

@@ -59,6 +59,7 @@ class Case:
     digest: str  # of the files' contents alone
     agent: GivenAgent | None
     part: str | None  # what tells its recording from others in the same files
+    whole: bool = False  # whether it is a person's review, in place of one answer
 
     @property
     def key(self) -> str:
@@ -95,6 +96,10 @@ def cases_in(
     for number, episode in enumerate(recording.episodes):
         for day, span in world_named(episode.world).audit.cases(episode):
             yield Case(files, number, day, span, episode, fingerprint, rules, digest, agent, person.key)
+        if (ranking := getattr(world_named(episode.world), "ranking", None)) and ranking.is_ranked(episode):
+            yield Case(
+                files, number, None, None, episode, fingerprint, rules, digest, agent, person.key, True
+            )
 
 
 def _told_apart(env: Environment) -> Any:
@@ -120,6 +125,9 @@ def examine(case: Case) -> Row:
     keep_to_one_core()
     try:
         key = case.fingerprint, case.number
+        if case.whole:
+            figures = world_named(case.episode.world).ranking.row(_opened.get(key, case.episode), case.rules)
+            return case.row(figures=figures)
         if key not in _opened:
             _opened.clear()
             _opened[key] = open_world(case.episode)
@@ -141,21 +149,26 @@ def examine(case: Case) -> Row:
     )
 
 
-def explain_row(row: Row) -> Explanation:
-    """The explanation behind a row of an audit's table, from its files."""
+def recording_of(row: Row) -> Recording:
+    """Of a row's episode alone, from its files."""
     recording = _recording(row)
     if row["digest"] not in (None, _digest(row["files"])):
         raise InputError(
             f"{row['file']}: has changed since the audit. Start the audit again to bring it up to date."
         )
+    episode = recording.episode(row["episode"])
+    return replace(recording, episodes=(replace(episode, name=row["label"] or episode.name),))
+
+
+def explain_row(row: Row) -> Explanation:
+    """The explanation behind a row of an audit's table."""
     if is_named(row["agent"] or "") or (row["better_with"] == "agent" and not row["agent"]):
         raise InputError(
             "This audit's agent is Python code, which is never run from a saved file. Use `explain`."
         )
     agent = row["agent"] and load_agent(row["agent"], None, row["normalisation"])
     window = row["window_start"], row["window_stop"]
-    episode = recording.episode(row["episode"])
-    return explain(replace(episode, name=row["label"] or episode.name), window, row["rules"], agent=agent)
+    return explain(recording_of(row).episode(), window, row["rules"], agent=agent)
 
 
 def _recording(row: Row) -> Recording:

@@ -11,6 +11,7 @@ from otherwise.engine.auditing.findings import (
     episode_names,
     headline,
     listing,
+    ranked,
 )
 from otherwise.engine.auditing.verdicts import Diagnosis
 from otherwise.engine.figures import svg
@@ -87,9 +88,18 @@ def _counted(description: str, counts: pd.DataFrame, shades: pd.DataFrame, tips:
     return heat_map(description, counts.index, counts.columns, shades.values, texts.values, tips.values)
 
 
-def overview_html(results: pd.DataFrame, diagnosis: Diagnosis | None = None) -> str:
+def overview_html(
+    results: pd.DataFrame, diagnosis: Diagnosis | None = None, people: pd.DataFrame | None = None
+) -> str:
     """Each world's findings, and the bad files, in one page that needs no network."""
     parts = ["<h1>Audit</h1>"]
+    if people is not None and len(people):
+        said, tables = ranked(people)
+        parts.append(f"<h2>People</h2><p><b>{escape(said)}</b></p>")
+        parts += [
+            f"<h3>{title}</h3>{table.to_html(index=False, border=0, na_rep='')}"
+            for title, table in tables.items()
+        ]
     if diagnosis:
         parts += ["<h2>How the agent fails</h2>", *(f"<p>{escape(line)}</p>" for line in diagnosis.lines())]
     for world, rows in by_world(results).items():

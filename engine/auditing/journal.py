@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
@@ -22,8 +23,9 @@ from otherwise.engine.files import write_atomically
 from otherwise.engine.saved import save
 
 TABLE, OVERVIEW, JOURNAL, LOCK = "results.parquet", "overview.html", "journal.sqlite", ".audit.lock"
+PEOPLE = "people.parquet"
 DIAGNOSIS = "diagnosis"  # a folder
-OWN_FILES = (TABLE, OVERVIEW, DIAGNOSIS, JOURNAL, LOCK, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
+OWN_FILES = (TABLE, OVERVIEW, PEOPLE, DIAGNOSIS, JOURNAL, LOCK, f"{JOURNAL}-wal", f"{JOURNAL}-shm")
 SCHEMA = pa.schema(
     {
         "label": pa.string(),
@@ -95,12 +97,12 @@ class Journal:
 def check_reusable(folder: Path, sources: Iterable[Path]) -> None:
     """Results are replaced only by those of the same sources, and other files never."""
     if not (folder / JOURNAL).exists() and (
-        taken := [name for name in (TABLE, OVERVIEW, DIAGNOSIS) if (folder / name).exists()]
+        taken := [name for name in (TABLE, OVERVIEW, PEOPLE, DIAGNOSIS) if (folder / name).exists()]
     ):
         raise InputError(f"{folder}: holds a {taken[0]} that no audit here wrote; choose another folder.")
     if (folder / TABLE).exists():
         roots = [Path(os.path.realpath(source)) for source in sources]
-        for files in read_table(folder)["files"].to_pylist():
+        for files in [*read_table(folder)["files"].to_pylist(), *read_people(folder).get("files", ())]:
             if not any(Path(file).is_relative_to(root) for file in files for root in roots):
                 raise InputError(
                     f"{folder}: holds the audit of other files, such as {files[0]}; choose another folder."
@@ -122,6 +124,21 @@ def read_table(folder: Path) -> pa.Table:
         if not table["files"].null_count:
             return table
     raise InputError(f"{folder}: holds no finished audit.")
+
+
+def write_people(folder: Path, rows: Sequence[Row]) -> None:
+    kept = ("label", "world", "files", "part", "episode", "rules", "day_first", "digest")
+    (folder / PEOPLE).unlink(missing_ok=True)
+    if rows:
+        people = pd.DataFrame([{name: row[name] for name in kept} | row["figures"] for row in rows])
+        write_atomically(folder / PEOPLE, people.to_parquet())
+
+
+def read_people(folder: Path) -> pd.DataFrame:
+    """Empty where nobody was ranked."""
+    with suppress(OSError, pa.ArrowException):
+        return pd.read_parquet(folder / PEOPLE)
+    return pd.DataFrame()
 
 
 def write_diagnosis(folder: Path, diagnosis: Diagnosis | None, typical: Sequence[Explanation | None]) -> None:

@@ -1,5 +1,6 @@
 """`otherwise audit`."""
 
+import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -25,6 +26,9 @@ def audit(
     against: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Another agent, to try on the same seeds.")
     ] = None,
+    people_only: Annotated[
+        bool, typer.Option("--people-only", help="Rank people, and skip their days.")
+    ] = False,
     env: Env = None,
     signals: Signals = "",
     actions: Actions = "",
@@ -38,7 +42,7 @@ def audit(
 
     from otherwise.engine.auditing import findings
     from otherwise.engine.auditing.auditing import Tally
-    from otherwise.engine.auditing.journal import read_diagnosis
+    from otherwise.engine.auditing.journal import read_diagnosis, read_people
 
     if ray not in (None, "local"):
         typer.echo(f"The data leaves this computer: episodes go to the Ray cluster at {ray}.", err=True)
@@ -67,12 +71,22 @@ def audit(
             agent=agent,
             normalisation=normalisation,
             against=against,
+            people_only=people_only,
             env=engine.Environment(env, signals, actions),
             labels=parse_labels(labels),
             progress=progress,
         )
     rows = table.to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
+    if len(people := read_people(out)):
+        said, tables = findings.ranked(people)
+        lines += [
+            said,
+            *(
+                f"{title}\n{own.head(5).to_string(index=False, max_colwidth=40)}"
+                for title, own in tables.items()
+            ),
+        ]
     for world, episodes in findings.by_world(table.to_pandas()).items():
         lines.append(findings.headline(episodes, world))
         lines += [f"  {line}" for line in findings.transitions(episodes)]
@@ -82,4 +96,5 @@ def audit(
         f"{last.failed:,} left out. " * bool(last.failed) + f"The table and the picture are in {out}."
     )
     printed = {"results": rows, "explained": last.explained, "resumed": last.resumed}
+    printed["people"] = json.loads(people.to_json(orient="records"))
     show(printed | {"diagnosis": diagnosis and diagnosis.model_dump(mode="json")}, "\n".join(lines), as_json)

@@ -65,16 +65,21 @@ def _drafts(task: Task, steps: Steps, rival: Patch, rng: np.random.Generator) ->
     misses = np.square(wanted - task.throttles(steps.proposed[rows])).sum(axis=1)
     scores: dict[str, float] = {}
     for example in rng.choice(len(rows), DRAFTS, p=misses / misses.sum()) if misses.any() else ():
-        conditions = [_condition(task.signals, seen, example, rng) for _ in range(rng.integers(1, 4))]
-        texts, holds = zip(*dict(sorted(conditions, key=lambda pair: pair[0])).items(), strict=True)
-        holds = np.all(holds, axis=0)
+        conditions = dict(_condition(task.signals, seen, example, rng) for _ in range(rng.integers(1, 4)))
+        holds = np.all([*conditions.values()], axis=0)
+        for text in list(conditions):  # one that follows from the others is dropped
+            others = [met for other, met in conditions.items() if other != text]
+            if others and (np.all(others, axis=0) == holds).all():
+                del conditions[text]
         if misses[holds].any():
             mean = np.average(actions[holds], 0, misses[holds])
             action = _rounded(task, mean if rng.random() < 0.5 else actions[example].astype(float))
             left = np.square(wanted[holds] - task.throttles(action)).sum(axis=1)
             # Overriding the agent where the patch does not is often harmless, which the race will tell.
             score = misses[holds].sum() - 0.5 * left.sum()
-            scores[f"{' and '.join(texts)} -> {', '.join(f'{part:g}' for part in action)}"] = score
+            scores[f"{' and '.join(sorted(conditions))} -> {', '.join(f'{part:g}' for part in action)}"] = (
+                score
+            )
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return ranked[: TRIED // 4] + ranked[TRIED // 4 :: 5]
 
@@ -84,6 +89,7 @@ def _condition(
 ) -> tuple[str, Mask]:
     """One that the example meets, or nearly."""
     column, absolute = int(rng.integers(len(signals))), rng.random() < 0.2
+    absolute &= bool(seen[:, column].min() < 0)
     values = np.abs(seen[:, column]) if absolute else seen[:, column]
     threshold = float(f"{np.mean([values[example], rng.choice(values)]):.2g}")
     threshold, above = round(threshold, 3) + 0.0, values[example] > threshold

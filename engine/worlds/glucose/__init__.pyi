@@ -2,6 +2,7 @@ from . import audit as audit
 from . import choices as choices
 from . import migration as migration
 from . import policy_view as policy_view
+from . import ranking as ranking
 from . import report as report
 from . import sampler as sampler
 from . import solvers as solvers

@@ -38,6 +38,9 @@ def order_form() -> None:
         rules = st.text_area(
             "Rules, one a line", placeholder="None", key="audit.rules", persist_state="session"
         )
+        people_only = st.checkbox(
+            "Only rank people", key="audit.people", help="Quicker: no single days.", persist_state="session"
+        )
         with st.expander("Diagnose an agent"):
             typed_paths = {
                 name: st.text_input(label, key=f"audit.{name}", persist_state="session") or ""
@@ -54,7 +57,7 @@ def order_form() -> None:
     if begin and source and out:
         typed = [rule for rule in (rules or "").splitlines() if rule.strip()]
         agents = {name: Path(path.strip()).expanduser() for name, path in typed_paths.items() if path.strip()}
-        _start(Path(source).expanduser(), Path(out).expanduser(), typed, **agents)
+        _start(Path(source).expanduser(), Path(out).expanduser(), typed, people_only, **agents)
     elif look and out:
         _open(Path(out).expanduser())
     elif begin:
@@ -98,8 +101,10 @@ def _open(out: Path) -> None:
     st.session_state["audit.opened"] = out
 
 
-def _start(source: Path, out: Path, rules: list[str], **agents: Path) -> None:
-    request = json.dumps({"paths": [source], "out": out, "rules": rules, **agents}, default=str).encode()
+def _start(source: Path, out: Path, rules: list[str], people_only: bool = False, **agents: Path) -> None:
+    request = json.dumps(
+        {"paths": [source], "out": out, "rules": rules, "people_only": people_only, **agents}, default=str
+    ).encode()
     order = Order("Audit", str(source), rules_in_words(rules), str(out.absolute()))
     try:
         if any(map(is_named, agents.values())):
