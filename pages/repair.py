@@ -15,7 +15,7 @@ order_form()
 if (job := show_runs(KIND)) is None:
     st.write(
         "A patch sits between an agent and its controls, and steps in only where the agent would fail. Give "
-        "a recording and the agent that made it, or try the sample: a PPO agent that sometimes misses the pad."
+        "a recording and the agent that made it, or try the sample: a PPO agent that can miss the pad."
     )
 elif job.state == "running":
     say("This takes up to three minutes. It goes on if you leave the page.", "quiet")

@@ -150,7 +150,7 @@ def _diagnosed(
     episodes = [replace(case.episode, name=f"{case.files[0].name}, episode {case.number}") for case in own]
     endings = [rows[case]["ending_before"] for case in own]
     subject = Subject.of(episodes, agent.agent, {})
-    return diagnose(subject, episodes, endings, own[0].rules, rival and subject.rival(rival))
+    return diagnose(subject, episodes, endings, own[0].rules, subject.rival(rival) if rival else None)
 
 
 def _checked(rules: tuple[str, ...], worlds: Iterable[str]) -> tuple[str, ...]:

@@ -62,7 +62,7 @@ def diagnose(
         for played in (finding, checking)
     )
     recorded = _Sample.of([episode.observations for episode in episodes], endings, moments)
-    other = rival and play(task, rival.actor(0), checking.seeds, exact=True, keep=True)
+    other = play(task, rival.actor(0), checking.seeds, exact=True, keep=True) if rival else None
     groups, typical = [], []
     for ending in sorted({*endings, *checking.endings} - set(task.successes)):
         for pattern, (own, own_rest), (new, new_rest) in _groups(ending, found, checked, recorded):
@@ -83,9 +83,9 @@ def diagnose(
                 recorded=Count.of(own, own_rest, recorded.endings == ending),
                 new=Count.of(new, new_rest, checked.endings == ending),
                 luck=_luck(subject, [checking.seeds[n] for n in members[:RETRIED]]),
-                rival_successes=other and int((~other.failed[members]).sum()),
+                rival_successes=int((~other.failed[members]).sum()) if other else None,
                 typical=episode and episode.name,
-                correction=typical[-1] and world_named(episode.world).words.lines(typical[-1])[0][0],
+                correction=world_named(episode.world).words.lines(typical[-1])[0][0] if episode else None,
             )
             groups.append(group)
     order = sorted(range(len(groups)), key=lambda n: -groups[n].new.failures - groups[n].recorded.failures)
@@ -95,7 +95,7 @@ def diagnose(
         recorded_failures=sum(ending not in task.successes for ending in endings),
         agent=Trial.of(subject.name, checking),
         groups=[groups[n] for n in order],
-        rival=rival and other and _compared(rival.name, other, checking),
+        rival=_compared(rival.name, other, checking) if rival and other else None,
     )
     return diagnosis, [typical[n] for n in order]
 

@@ -62,12 +62,12 @@ def paths_figure(paths: Sequence[Path], view: tuple[str, str], beside: Sequence[
             ends = marks(*last, colour, 7, "square" if failed else "circle")
             ends = tipped(shown(ends, name), [escape(path.ending) for path in own])
             traces += [line(x, y, tint(colour, 0.4), 1.2), ends]
-    x, y = ([getattr(path, axis) for path in (*paths, *beside)] for axis in "xy")
+    all_x, all_y = ([getattr(path, axis) for path in (*paths, *beside)] for axis in "xy")
     return figure(
         "The paths of the same episodes",
         traces,
-        xaxis=round_axis(x, 0.03) | {"title": escape(view[0])},
-        yaxis=GRIDDED | round_axis(y, 0.03) | {"title": escape(view[1])},
+        xaxis=round_axis(all_x, 0.03) | {"title": escape(view[0])},
+        yaxis=GRIDDED | round_axis(all_y, 0.03) | {"title": escape(view[1])},
         height=290,
         margin=margin(40, 12, 24, 66),
         hovermode="closest",

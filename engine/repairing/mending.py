@@ -115,7 +115,8 @@ def _patches(
     price, rounds = priced(STAGES[0], played), clock.rounds(ROUNDS, TD3_UNTIL, "Training TD3")
     yield "TD3 alone", (learnt := learn(idle, agent, price / played.lengths.mean(), rng, rounds))
     seeds = rng.integers(2**31, size=len(unpatched.seeds)).tolist()
-    start = learnt if fails_less(*(play(task, agent, seeds, own).failed for own in (learnt, idle))) else idle
+    with_td3, without = (play(task, agent, seeds, own).failed for own in (learnt, idle))
+    start = learnt if fails_less(with_td3, without) else idle
     generation = (STAGES[-1].until - TD3_UNTIL) * clock.seconds / sum(stage.generations for stage in STAGES)
     search = Search(start, agent, rng, generation)
     for stage in STAGES:

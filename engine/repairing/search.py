@@ -35,7 +35,7 @@ class Search:
             means.append(self._mean)
             haste = min(self._seconds / (time.monotonic() - began), 4)
             self._plays = int(np.clip(self._plays * haste, FEWEST_CANDIDATES, CANDIDATES * EPISODES))
-        return replace(self._patch, hinges=np.mean(means[-AVERAGED:], axis=0, dtype=np.float32))
+        return replace(self._patch, hinges=np.array(np.mean(means[-AVERAGED:], axis=0), np.float32))
 
     def _advance(self, price: float, spread: float) -> None:
         pairs = np.clip(self._plays // 4, FEWEST_CANDIDATES, CANDIDATES) // 2

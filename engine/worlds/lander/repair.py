@@ -55,7 +55,7 @@ def task(episodes: Sequence[LanderEpisode], settings: Mapping[str, Any]) -> Task
         model=lambda: ModelBatch(weathers),
         moments={
             "pass y = 0.5": lambda seen: _before(seen[:, 1] < 0.5),
-            "touch down": lambda seen: _before(seen[:, 6:].any(axis=1)),
+            "touch down": lambda seen: _before(seen[:, 6] + seen[:, 7] > 0),
         },
         episode=lambda seed, *series: _episode(seed, *weathers[seed % len(weathers)], *series),
     )
