@@ -16,7 +16,7 @@ from otherwise.engine.episode import Recording
 from otherwise.engine.errors import InputError, Unanswerable
 from otherwise.engine.explanation import Answer, Arm, Explanation
 from otherwise.engine.problem import Problem
-from otherwise.engine.question import Question, Window, edited
+from otherwise.engine.question import Question, Window
 from otherwise.engine.readers.agents import load_agent
 from otherwise.engine.rollout import Rollout, rollout
 from otherwise.engine.stopwatch import timed
@@ -101,7 +101,7 @@ def _ask(
 ) -> Explanation:
     strip, window, plan = None, question.window, None
     if question.kind == "whatif":
-        plan = edited(question.edits, world.parts, world.actions)
+        plan = world.plan(question.edits)
         touched = np.flatnonzero(~np.isnan(plan).all(axis=1)).tolist() + (
             [window[0], window[1] - 1] if window else []
         )

@@ -14,7 +14,7 @@ from otherwise.engine.episode import Episode, Recording
 from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Arm, Explanation, Strip
 from otherwise.engine.problem import Problem
-from otherwise.engine.question import Question, Window
+from otherwise.engine.question import Edit, Question, Window, edited
 from otherwise.engine.rulebook import Rulebook, Signals
 from otherwise.engine.rules import Fixed
 from otherwise.engine.worlds import world_named
@@ -53,6 +53,10 @@ class World(ABC):
     @property
     def steps(self) -> int:
         return len(self.actions)
+
+    def plan(self, edits: Sequence[Edit]) -> Array:
+        """What the user's edits make of the recorded actions, and NaN elsewhere."""
+        return edited(edits, self.parts, self.actions)
 
     @abstractmethod
     def problem(self, question: Question, window: Window, agent: Agent | None = None) -> Problem:

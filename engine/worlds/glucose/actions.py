@@ -10,7 +10,8 @@ from otherwise.engine.rules import Fixed
 
 PARTS = {"basal": "U/h", "bolus": "U", "meal": "g"}
 BASAL, BOLUS, MEAL = range(len(PARTS))
-LARGEST = {"basal": 35.0, "bolus": 50.0, "meal": 400.0}  # that the user may set by hand
+UNITS = PARTS | {"long_acting": "U"}  # of all that the user may set by hand
+LARGEST = {"basal": 35.0, "bolus": 50.0, "meal": 400.0, "long_acting": 200.0}
 MOST_STEP_U = 25.0
 MOST_U_PER_MIN = 5.0  # that a rule may give
 

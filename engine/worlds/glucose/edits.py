@@ -13,6 +13,7 @@ FINEST_U_PER_MIN = 0.05 / PMOL_PER_U
 BASAL_STEP_U_PER_H = 0.05
 BASAL_BLOCK_MIN = 30
 LONGEST_SUSPENSION_MIN = 120
+SNACKS_G = (5.0, 10.0, 15.0, 20.0, 30.0)
 MOST_SHARED = 10  # edits whose every subset is played
 
 

@@ -74,7 +74,7 @@ class GlucoseEpisode(Episode):
 
     @property
     def on_pens(self) -> bool:
-        """Whether the basal is long-acting insulin, which no what-if changes."""
+        """Whether the basal is long-acting insulin."""
         return self.long_acting_u is not None and not np.any(self.basal_u_per_h > 0)
 
     @cached_property

@@ -17,7 +17,7 @@ from otherwise.engine.rollout import rollout
 from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.simulator import Controller
 from otherwise.engine.worlds.glucose import lows, practical
-from otherwise.engine.worlds.glucose.actions import BOLUS, dose
+from otherwise.engine.worlds.glucose.actions import BOLUS, MEAL, dose
 from otherwise.engine.worlds.glucose.band import band
 from otherwise.engine.worlds.glucose.edits import edits_between, shares
 from otherwise.engine.worlds.glucose.factual import Factual
@@ -28,6 +28,7 @@ from otherwise.engine.worlds.glucose.simulator import GlucoseSimulator, Trace
 
 HANDED_TO = ("agent", "loop")
 ADDED_SHARE_OF_DAY = 0.2
+G_PER_U = 10  # in the distance, so many grams count as a unit
 LOW_AHEAD_MIN = 255  # a low that starts this soon after the window is what the question is about
 NO_MORE_BEFORE_MIN = 90  # before a low
 LATE_CAUTION = 0.9
@@ -161,9 +162,9 @@ class GlucoseProblem(Problem):
             margin = np.minimum(margin, self.headroom(trace).min(axis=(1, 2)))
         gain = self._worth(trace) - self.recorded_worth
         gain[np.abs(gain) < 1e-12] = 0
-        return Score(
-            gain, np.abs(change) @ self.weights[: change.shape[1]], margin, self._faults(trace, actions)
-        )
+        eaten_g = np.abs(actions[..., MEAL] - self.recorded[: actions.shape[1], MEAL])
+        distance = (np.abs(change) + eaten_g / G_PER_U / self.step_min) @ self.weights[: change.shape[1]]
+        return Score(gain, distance, margin, self._faults(trace, actions))
 
     def _worth(self, trace: Trace) -> Array:
         if self.settings.goal == "paper":

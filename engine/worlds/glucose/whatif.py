@@ -31,6 +31,7 @@ def whatif(
 ) -> Explanation:
     """Scale or shift the boluses, or scale the basal, in a window: by default, in the whole recording.
 
+    On pens, the basal is the window's long-acting doses.
     A shift is rounded to whole steps; negative is earlier. The window widens to hold a bolus that leaves it.
     """
     if not isinstance(episode := episode_of(source := loaded(source)), GlucoseEpisode):
@@ -42,7 +43,12 @@ def whatif(
     (start, stop), minutes = change.window, change.shift_bolus_min
     shift = int(abs(minutes) / episode.step_min + 0.5) * (1 if minutes > 0 else -1)
     edits = [Edit(part="bolus", start=start, stop=stop, scale=change.scale_bolus, shift=shift)]
-    edits += [Edit(part="basal", start=start, stop=stop, scale=change.scale_basal)] * (
-        change.scale_basal != 1
-    )
+    edits += [
+        Edit(
+            part="long_acting" if episode.on_pens else "basal",
+            start=start,
+            stop=stop,
+            scale=change.scale_basal,
+        )
+    ] * (change.scale_basal != 1)
     return ask_by_keywords(source, **{**options, "kind": "whatif", "window": change.window, "edits": edits})

@@ -11,10 +11,11 @@ from otherwise.engine.arrays import Array, Mask
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.explanation import FREE, LIMITED, Arm, Explanation
 from otherwise.engine.question import Question
+from otherwise.engine.worlds.glucose import long_acting
 from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS, MEAL, dose
 from otherwise.engine.worlds.glucose.clinic import notes, reacted
-from otherwise.engine.worlds.glucose.clinic.sides import glucose_episode, time_at
-from otherwise.engine.worlds.glucose.edits import Hold, edits_between
+from otherwise.engine.worlds.glucose.clinic.sides import glucose_episode, long_acting_u, time_at
+from otherwise.engine.worlds.glucose.edits import SNACKS_G, Hold, edits_between
 from otherwise.engine.worlds.glucose.settings import Settings
 from otherwise.engine.worlds.glucose.spelling import duration, rule_in, spelled, units
 
@@ -116,18 +117,32 @@ def edits(explanation: Explanation) -> list[dict[str, Any]]:
 
 def changes(explanation: Explanation) -> str:
     """What differs between the arms' actions: first the answer's own part, then what was forced on it."""
-    governed, phrases = _governed(explanation), []
+    governed, phrases = _governed(explanation), _long_acting(explanation)
     for by, among in (
         ("", governed == FREE),
         ("by your limits, ", governed == LIMITED),
         ("by your rules, ", governed >= 0),
     ):
         found = _holds(explanation, among)
+        if not by and glucose_episode(explanation).on_pens:
+            found = [hold for hold in found if hold.part != BASAL]
         few = len(found) <= 2 if by else _few(explanation, found)
         told = [_edit(explanation, hold) for hold in found if few or hold.part == MEAL]
         told += [] if few else _totals(explanation, among)
         phrases += [by + " and ".join(told)] if by and told else told
     return wording.capitalised("; ".join(phrases))
+
+
+def _long_acting(explanation: Explanation) -> list[str]:
+    episode = glucose_episode(explanation)
+    was, now = long_acting.doses_u(episode), long_acting_u(explanation)
+    rows = np.flatnonzero(was != now).tolist()
+    groups = [rows] if len(rows) > MOST_PHRASES else [[row] for row in rows]
+    return [
+        f"{units(now[own].sum())} of long-acting insulin in place of {units(was[own].sum())} "
+        + _span(explanation, own[0], own[-1] + 1)
+        for own in groups
+    ]
 
 
 def _sentence(explanation: Explanation, unit: Unit) -> str:
@@ -180,6 +195,7 @@ def _edit(explanation: Explanation, hold: Hold) -> str:
         return f"basal at {round(hold.value, 2):g} U/h {when}" if hold.value else f"basal suspended {when}"
     name, amount = ("bolus", units) if hold.part == BOLUS else ("meal", "{:.0f} g".format)
     if not was:
+        name = "snack" if hold.part == MEAL and hold.value <= max(SNACKS_G) else name
         return f"a {name} of {amount(hold.value)} {when}"
     if not hold.value:
         return f"no {name} {when} in place of {amount(was)}"

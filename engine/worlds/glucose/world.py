@@ -18,7 +18,17 @@ from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.rollout import rollout
 from otherwise.engine.validation import checked
 from otherwise.engine.world import World
-from otherwise.engine.worlds.glucose.actions import LARGEST, MEAL, PARTS, SIGNALS, dose, prescribe
+from otherwise.engine.worlds.glucose import long_acting
+from otherwise.engine.worlds.glucose.actions import (
+    BASAL,
+    LARGEST,
+    MEAL,
+    PARTS,
+    SIGNALS,
+    UNITS,
+    dose,
+    prescribe,
+)
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.factual import Factual
 from otherwise.engine.worlds.glucose.imputed import Imputed
@@ -72,17 +82,29 @@ class GlucoseWorld(World):
             question, window, self.rulebook(question.rules), agent or shipped_agent("glucose"), factual
         )
 
+    def plan(self, edits: Sequence[Edit]) -> Array:
+        self._check(edits)
+        plan = super().plan([edit for edit in edits if edit.part != long_acting.PART])
+        more = long_acting.more_u_per_h(self.episode, edits)[: self.steps]
+        if len(rows := np.flatnonzero(more)) and self.patient:
+            span = slice(int(rows[0]), int(rows[-1]) + 1)
+            released = 60 * self.patient.bodies(span.start, span.stop).background_u_per_min
+            plan[span, BASAL] = np.maximum(more[span], -released)
+        return plan
+
     def _check(self, edits: Sequence[Edit]) -> None:
         for edit in edits:
             if not 0 <= edit.scale <= LARGEST_SCALE:
                 raise InputError(
                     f"The scale of the {edit.part} must be from 0 to {LARGEST_SCALE}, not {edit.scale:g}."
                 )
-            if not 0 <= (edit.value or 0) <= LARGEST[edit.part]:
-                raise InputError(f"A {edit.part} is from 0 to {LARGEST[edit.part]:g} {PARTS[edit.part]}.")
+            if edit.part in LARGEST and not 0 <= (edit.value or 0) <= LARGEST[edit.part]:
+                raise InputError(f"A {edit.part} is from 0 to {LARGEST[edit.part]:g} {UNITS[edit.part]}.")
+            if edit.part == long_acting.PART and not self.episode.on_pens:
+                raise InputError(f"{self.episode.name}: holds no pen's long-acting doses to change.")
             if edit.part == "basal" and self.episode.on_pens:
                 raise InputError(
-                    f"{self.episode.name}: the basal is a pen's long-acting insulin, which cannot be changed."
+                    f"{self.episode.name}: the basal is a pen's long-acting insulin; change long_acting."
                 )
 
     def recorded(self, question: Question, stop: int) -> Arm:

@@ -8,7 +8,8 @@ import streamlit as st
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.question import Edit, edited
-from otherwise.engine.worlds.glucose.actions import LARGEST, PARTS
+from otherwise.engine.worlds.glucose import long_acting
+from otherwise.engine.worlds.glucose.actions import LARGEST, UNITS
 from otherwise.engine.worlds.glucose.spelling import duration
 from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.glucose.visit import GlucoseVisit
@@ -21,9 +22,9 @@ NEW = {"A new bolus": ("bolus", 1.0), "A new meal": ("meal", 15.0), "A temporary
 def editor(visit: GlucoseVisit, edits: Sequence[Edit]) -> None:
     """`edits` are those on the chart. Changes to other hours wait until these are shown again."""
     world, (start, _) = visit.world(), visit.window()
-    plan = edited(edits, world.parts, world.actions)
+    plan = edited([edit for edit in edits if edit.part in world.parts], world.parts, world.actions)
     actions = np.where(np.isnan(plan), world.actions, plan)
-    offers = _offers(visit, actions, start)
+    offers = _offers(visit, actions, long_acting.doses_u(visit.episode, edits), start)
     # Each change starts fresh fields; until then, what is typed in them is kept.
     turn = f"glucose.own.{id(visit)}.{start}.{hash(visit.form.changes)}"
 
@@ -40,7 +41,7 @@ def editor(visit: GlucoseVisit, edits: Sequence[Edit]) -> None:
             visit.choose(changes=(*visit.form.changes, edit))
         else:
             state["glucose.refusal"] = (
-                f"A {edit.part} is from 0 to {LARGEST[edit.part]:g} {PARTS[edit.part]}."
+                f"A {edit.part} is from 0 to {LARGEST[edit.part]:g} {UNITS[edit.part]}."
             )
 
     def undo(undone: Sequence[Edit]) -> None:
@@ -69,14 +70,17 @@ def editor(visit: GlucoseVisit, edits: Sequence[Edit]) -> None:
             say(refusal, "error")
 
 
-def _offers(visit: GlucoseVisit, actions: Array, start: int) -> dict[str, Edit]:
+def _offers(visit: GlucoseVisit, actions: Array, long_acting_u: Array, start: int) -> dict[str, Edit]:
     """What can be changed, by its title: each as it stands now."""
     world, offers = visit.world(), {}
     for step in visit.rows():
         for part in ("bolus", "meal"):
             if (amount := round(float(actions[step, world.parts.index(part)]), 2)) > 0:
-                title = f"{part.title()} at {world.imputed.clock(step)}, {amount:g} {PARTS[part]}"
+                title = f"{part.title()} at {world.imputed.clock(step)}, {amount:g} {UNITS[part]}"
                 offers[title] = Edit(part=part, start=step, stop=step + 1, value=amount)
+        if (amount := float(long_acting_u[step])) > 0 and visit.episode.on_pens:
+            title = f"Long-acting at {world.imputed.clock(step)}, {amount:g} U"
+            offers[title] = Edit(part=long_acting.PART, start=step, stop=step + 1, value=amount)
     new = {
         title: Edit(part=part, start=start, stop=start + 1, value=value)
         for title, (part, value) in NEW.items()
@@ -102,8 +106,8 @@ def _fields(visit: GlucoseVisit, offer: Edit, fields: str) -> None:
 
     imputed, rows = visit.world().imputed, visit.rows()
     st.selectbox("At", rows, rows.index(offer.start), imputed.clock, **field("at", 100))
-    step = {"bolus": imputed.bolus_step_u, "meal": 5.0, "basal": 0.05}[offer.part]
+    step = {"bolus": imputed.bolus_step_u, "meal": 5.0, "basal": 0.05, long_acting.PART: 1.0}[offer.part]
     amount: dict[str, Any] = {"value": offer.value, "step": step, "format": "%g"}
-    st.number_input(f"Amount ({PARTS[offer.part]})", **amount, **field("amount", 135))
+    st.number_input(f"Amount ({UNITS[offer.part]})", **amount, **field("amount", 135))
     if offer.part == "basal":
         st.selectbox("For", BASAL_MIN, 1, duration, **field("for", 125))

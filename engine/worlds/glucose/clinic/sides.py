@@ -7,7 +7,8 @@ import numpy as np
 
 from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.explanation import Answer, Arm, Explanation
-from otherwise.engine.worlds.glucose.actions import dose
+from otherwise.engine.worlds.glucose import long_acting
+from otherwise.engine.worlds.glucose.actions import BASAL, dose
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, Times
 from otherwise.engine.worlds.glucose.settings import Settings
 
@@ -53,6 +54,15 @@ def time_at(episode: GlucoseEpisode, rows: Indices | int) -> Any:
     return episode.times[last] + (rows - last) * np.timedelta64(episode.step_min, "m")
 
 
+def long_acting_u(explanation: Explanation) -> Array:
+    """The counterfactual's doses: the user's own, unless rules or limits kept all their effect out."""
+    own = (
+        explanation.answer.tail["parts"][:, BASAL]
+        != explanation.original["parts"][explanation.window[0] :, BASAL]
+    )
+    return long_acting.doses_u(glucose_episode(explanation), explanation.question.edits if own.any() else ())
+
+
 def decided(explanation: Explanation, answer: Answer) -> Array:
     """An answer's own change of the doses, in U/min from the window's start on, without the reactions."""
     recorded = explanation.original["parts"][explanation.window[0] :]
@@ -77,14 +87,14 @@ def sides(explanation: Explanation, first: int | None = None, last: int | None =
     steps = np.minimum(rows, rows[-1] - 1)
     recorded = np.minimum(rows, episode.steps - 1)
     logged = rows < episode.acted_steps
-    pens = np.zeros(episode.steps) if episode.long_acting_u is None else episode.long_acting_u
     unknown = np.isnan([episode.basal_u_per_h[recorded], episode.bolus_u[recorded]]) & logged
     governed = explanation.window[0] + np.flatnonzero(np.array(explanation.answer.governed) >= 0)
 
-    def side(name: str, arm: Arm, governed: Mask) -> Side:
+    def side(name: str, arm: Arm, governed: Mask, pens: Array) -> Side:
         band = tuple(arm[edge][rows] for edge in ("glucose_low", "glucose_high") if edge in arm)
         parts, same = arm["parts"][steps].T, (arm["parts"][steps] == original["parts"][steps]).T
         parts[1:, -1] = 0  # the last row has no step of its own
+        parts[0, ~governed & episode.on_pens] = 0  # another long-acting dose is shown as a dose
         parts[:2][unknown & same[:2]] = np.nan
         return Side(
             name,
@@ -103,5 +113,15 @@ def sides(explanation: Explanation, first: int | None = None, last: int | None =
         )
 
     other_body = Settings(**explanation.question.settings).other_body
-    before = side("Same doses, other body" if other_body else "What happened", original, rows < 0)
-    return before, side("What would have happened", explanation.counterfactual, np.isin(rows, governed))
+    before = side(
+        "Same doses, other body" if other_body else "What happened",
+        original,
+        rows < 0,
+        long_acting.doses_u(episode),
+    )
+    return before, side(
+        "What would have happened",
+        explanation.counterfactual,
+        np.isin(rows, governed),
+        long_acting_u(explanation),
+    )

@@ -1,7 +1,7 @@
 """The rows under a glucose chart: meals, boluses and the basal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from otherwise.engine.figures.style import ORIGINAL
 from otherwise.engine.worlds.glucose.clinic.reacted import LEAST_G, LEAST_U
 from otherwise.engine.worlds.glucose.clinic.sides import Side
 from otherwise.engine.worlds.glucose.figures.axes import clocks
-from otherwise.engine.worlds.glucose.spelling import units
 
 MEAL, REACTION = "#b9770e", "#12a07a"
 REACTING, REACTION_DROP = "In response", 0.5
@@ -55,8 +54,8 @@ def dose_marks(side: Side, recorded: Side, colour: str, labels: float) -> Iterat
     micro = [mark for mark in boluses if side.bolus_u[mark.at] < MICRO_U and not mark.changed]
     micro = micro if len(micro) >= MICRO_FROM else []
     pens = [
-        Mark(at, f"{units(side.long_acting_u[at])} long-acting", "diamond", ORIGINAL, 0.5)
-        for at in np.flatnonzero(side.long_acting_u > 0).tolist()
+        replace(mark, text=f"{mark.text} long-acting", weight=0.5)
+        for mark in _marks(side.long_acting_u, recorded.long_acting_u, "diamond", ORIGINAL, colour, full=1)
     ]
     for row, axis, height, label_rows in (
         (meals, "y2", MEAL_ROW, room),
