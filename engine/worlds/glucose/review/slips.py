@@ -15,10 +15,8 @@ from otherwise.engine.worlds.glucose.review.weeks import TREATMENT_G, Weeks
 
 LATE_MIN, STACKED_MIN, FASTING_MIN = 20, 180, 240
 MISDOSED, DRIFT = 0.3, 0.4  # the shares by which a meal's bolus, or the night's basal, is taken to be off
-SHORT, SNACK_SHARE = (
-    0.7,
-    0.75,
-)  # of its own bolus, that an underdosed meal lacks; of the usual one, under which it is a snack's
+SHORT = 0.7  # the share of its own bolus that an underdosed meal lacks
+SNACK_SHARE, LARGE_SHARE = 0.75, 1.5  # of the usual bolus: too small to blame, and large enough for a low
 SMALLEST_MEAL_G, UNLOGGED_RISE_MGDL = 10, 65
 
 
@@ -94,6 +92,7 @@ class Slips:
 
     def _at_meals(self, event: Event) -> Iterator[Slip]:
         doses, high = self.doses, event.kind == "high"
+        lasted_min = (event.stop - event.start) * doses.step_min  # a right dose often leaves a brief one
         near = np.isin(doses.eaten_at, self._rows(event.start, *((-180, 30) if high else (-240, -30))))
         for given, eaten in zip(doses.meals[near].tolist(), doses.eaten_at[near].tolist(), strict=True):
             units = doses.meal_u[given]
@@ -102,9 +101,14 @@ class Slips:
             if (given - eaten) * doses.step_min >= LATE_MIN:
                 moved = (BOLUS, eaten, eaten + 1, units), (BOLUS, given, given + 1, -units)
                 yield from [Slip(Cause.LATE_BOLUS, eaten, moved)] * high
-            elif high and (short_u := self._short_u(given)) > SHORT * units and self._on_time(given, event):
+            elif (
+                high
+                and lasted_min >= 120
+                and (short_u := self._short_u(given)) > SHORT * units
+                and self._on_time(given, event)
+            ):
                 yield Slip(Cause.UNDERDOSED, given, ((BOLUS, given, given + 1, min(short_u, units)),))
-            elif not high and units >= 1.2 * self.meal_u:
+            elif not high and units >= LARGE_SHARE * self.meal_u and lasted_min >= 30:
                 yield Slip(Cause.OVERDOSED, given, ((BOLUS, given, given + 1, -MISDOSED * units),))
 
     def _on_time(self, given: int, event: Event) -> bool:
