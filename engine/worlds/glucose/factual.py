@@ -114,7 +114,8 @@ class Factual:
         rows = copies.step + 1
         change = copies.glucose[..., :rows] - self._modelled(copies.members)[:, :rows]
         change[np.abs(change) < ROUNDING_MGDL] = 0
-        return np.maximum(self.glucose[:rows] + change, 0)
+        change += self.glucose[:rows]
+        return np.maximum(change, 0, out=change)
 
     def _modelled(self, members: Indices) -> Array:
         whole = len(members) > len(self.sentinels)

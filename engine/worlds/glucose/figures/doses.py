@@ -38,11 +38,12 @@ def dose_axes(sides: Sequence[Side]) -> tuple[Spec, Spec]:
 
 
 def basal_line(side: Side, colour: str, dash: str, on_top: bool) -> Spec:
-    trace: Spec = line(side.rows, side.basal_u_per_h, colour, 1.5, dash) | {"yaxis": "y3"}
+    rates = side.basal_u_per_h + side.reactions[:, 0]
+    trace: Spec = line(side.rows, rates, colour, 1.5, dash) | {"yaxis": "y3"}
     trace["line"]["shape"] = "hv"
-    if on_top and not np.isnan(side.basal_u_per_h).any():  # a fill would bridge what is unknown
+    if on_top and not np.isnan(rates).any():  # a fill would bridge what is unknown
         trace |= {"fill": "tozeroy", "fillcolor": tint(colour, 0.18)}
-    tips = map("{}<br>Basal: {:.2f} U/h".format, clocks(side.times), side.basal_u_per_h.tolist())
+    tips = map("{}<br>Basal: {:.2f} U/h".format, clocks(side.times), rates.tolist())
     return tipped(trace, list(tips)) if on_top and _highest_basal(side) else trace
 
 

@@ -67,7 +67,11 @@ def cast_of(reactions: Reactions, rows: np.ndarray, members: Indices, modelled: 
 def fresh_lanes(cast: Cast, copies: int, steps: int) -> Lanes:
     rows = cast.lead + steps + 1
     shapes = [(rows,), (rows,), (2, rows), (_GUT + 2,), (steps, 3)]
-    own = [np.zeros((copies * len(cast.members), *shape)) for shape in shapes]
+    kinds = [np.float32] * 3 + [np.float64] * 2  # a year's histories are large
+    own = [
+        np.zeros((copies * len(cast.members), *shape), kind)
+        for shape, kind in zip(shapes, kinds, strict=True)
+    ]
     return Lanes._make([*own, np.zeros((copies, steps), STANDING)])
 
 
