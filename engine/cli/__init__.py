@@ -6,18 +6,9 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import (
-    audit,
-    dashboard,
-    explain,
-    inspect,
-    people,
-    preferences,
-    repair,
-    review,
-    train,
-)
+from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, repair, train
 from otherwise.engine.errors import InputError
+from otherwise.engine.worlds import WORLDS, world_named
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(dashboard.dashboard)
@@ -26,8 +17,9 @@ app.command()(people.people)
 app.command()(explain.explain)
 app.command()(explain.whatif)
 app.command()(explain.verify)
-app.command()(review.review)
-app.command()(review.compare)
+for name in WORLDS:
+    for command in getattr(world_named(name), "COMMANDS", ()):
+        app.command()(command)
 app.command()(train.train)
 app.command()(audit.audit)
 app.command()(repair.repair)

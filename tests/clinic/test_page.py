@@ -145,7 +145,7 @@ def test_one_persons_settings_never_reach_the_next(screen, page, week, tmp_path)
     expect(screen.chart).to_contain_text("90% band")
 
     page.get_by_text("More rules and limits").click()
-    largest, typed = page.get_by_label("Largest bolus (U)"), page.get_by_label("More rules, one a line")
+    largest, typed = page.get_by_label("Largest bolus (U)"), page.get_by_role("textbox", name="More rules")
     for text, told in (("2", "No bolus over 2 U"), ("", None), ("4", "No bolus over 4 U")):
         screen.idle()
         largest.fill(text)

@@ -119,3 +119,6 @@ def _table(table: Mapping[str, Mapping[str, str]], corner: str = "") -> list[str
     )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+COMMANDS = review, compare
