@@ -1,22 +1,23 @@
 """Remakes what shows with no waiting: the home page's pictures, and the rescues that a talk steps through."""
 
+import json
+import tempfile
+from pathlib import Path
+
 import numpy as np
+import onnxruntime
 from jinja2 import Template
 
-from otherwise.engine import explain, load, reopen, rescue, save
+from otherwise.engine import explain, fly, load, reopen, repair, rescue, save
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.files import ASSETS, ROOT, write_atomically
 from otherwise.engine.worlds.lander.player.gif import GAP, HEIGHT, WIDTH, gif
 from otherwise.engine.worlds.lander.player.reel import OTHERWISE, PALETTE, RECORDED, reel
 from otherwise.engine.worlds.lander.replay import replay
+from otherwise.engine.worlds.lander.samples import sample_agent
 
-SHOWCASE = ASSETS / "showcase"
-RESCUES = {
-    "crash": ("crash", {}),
-    "near-miss": ("near-miss", {}),
-    "heavier": ("hard-landing", {"gravity": -11.5, "goal": "paper"}),
-    "weak-engine": ("crash", {"thrust_limit": 0.7}),
-}
+SHOWCASE, SAMPLES = ASSETS / "showcase", ASSETS / "samples" / "lander"
+RESCUES = {"crash": {}, "near-miss": {}, "hard-landing": {"gravity": -11.5}}
 TARGET_MGDL = 70, 180
 
 GLUCOSE_PICTURE = Template("""\
@@ -56,12 +57,33 @@ def glucose_picture(explanation: Explanation) -> str:
 def make() -> None:
     missed_bolus = explain(load(ASSETS / "samples" / "glucose" / "missed-bolus.csv"), (250, 270), max_edits=1)
     write_atomically(SHOWCASE / "missed-bolus.svg", glucose_picture(missed_bolus).encode())
-    for name, (sample, settings) in RESCUES.items():
+    make_rescues()
+    make_mended()
+
+
+def make_mended() -> None:
+    """Repairs the agent of the first sample, and flies that sample's seed with the patch."""
+    crash, agent = load(SAMPLES / "crash.csv").episode(), sample_agent("crash")
+    with tempfile.TemporaryDirectory() as folder:
+        repaired = repair(crash, agent, folder, seconds=900)  # unhurried, on any machine
+        patch = onnxruntime.InferenceSession(Path(folder, "patch.onnx"))
+
+    def patched(step: int, seen: np.ndarray) -> np.ndarray:
+        return patch.run(None, {"observation": seen[None], "action": np.float32(agent(seen[None]))})[0][0]
+
+    flight = fly(patched, crash.seed)
+    mended = {"headline": repaired.headline, "details": repaired.details[0]}
+    mended |= {"proposed": agent(flight.observations).tolist(), "actions": flight.actions.tolist()}
+    write_atomically(SHOWCASE / "mended.json", json.dumps(mended).encode())
+
+
+def make_rescues() -> None:
+    for name, settings in RESCUES.items():
         save(
-            rescue(load(ASSETS / "samples" / "lander" / f"{sample}.csv"), **settings),
-            SHOWCASE / f"{name}.json",
+            rescue(SAMPLES / f"{name}.csv", agent=sample_agent(name), **settings),
+            SHOWCASE / f"{name}-rescue.json",
         )
-    crash = reopen(SHOWCASE / "crash.json")
+    crash = reopen(SHOWCASE / "crash-rescue.json")
     animation = gif(reel(crash, replay(crash)))
     for folder in (SHOWCASE, ROOT / "docs" / "images"):
         write_atomically(folder / "rescue.gif", animation)

@@ -38,6 +38,8 @@ from .worlds.glucose.review.visits import follow_up as follow_up
 from .worlds.glucose.whatif import whatif as whatif
 from .worlds.gym.recorder import RecordEpisodes as RecordEpisodes
 from .worlds.lander.pilots import fly as fly
+from .worlds.lander.questions import luck as luck
 from .worlds.lander.questions import override as override
 from .worlds.lander.questions import rescue as rescue
 from .worlds.lander.recorder import RecordFlights as RecordFlights
+from .worlds.lander.sweep import sweep as sweep

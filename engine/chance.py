@@ -8,8 +8,8 @@ import numpy as np
 from otherwise.engine.arrays import Array, Indices
 
 # Plays n x steps x d plans, which count from step 0 and leave NaN to the agent. Each copy is the recording up
-# to its own start, and from there meets noise that no earlier call has drawn. A success gives 1, and a
-# failure less: how much less may steer a search.
+# to its own start, and from there meets noise that no earlier call has drawn. A success gives 1 or a little
+# more, and a failure less: by how much may steer a search.
 Trial = Callable[[Array, Indices], Array]
 
 MOMENTS, CLOSER_MOMENTS = 8, 3
@@ -54,7 +54,7 @@ def luck(trial: Trial, steps: int, parts: int, succeeded: bool) -> Luck:
     def at(moments: Indices) -> dict[int, float]:
         # The verdict rests on the first moment, which gets twice the draws.
         starts = np.repeat(moments, draws * (1 + (moments == 0)))
-        won = trial(np.empty((len(starts), 0, parts)), starts) == 1
+        won = trial(np.empty((len(starts), 0, parts)), starts) >= 1
         return {moment: float(won[starts == moment].mean()) for moment in moments.tolist()}
 
     def curve() -> Luck:
@@ -74,7 +74,7 @@ def chance(trial: Trial, plan: Array, start: int) -> float:
     """Of success with one plan, under other noise from `start` on."""
 
     def wins(draws: int) -> Array:
-        return trial(np.repeat(plan[None], draws, axis=0), np.full(draws, start)) == 1
+        return trial(np.repeat(plan[None], draws, axis=0), np.full(draws, start)) >= 1
 
     won = wins(CLEAR_DRAWS)
     if 0.1 < won.mean() < 0.9:

@@ -46,11 +46,13 @@ class Race:
         """No hold goes past step `latest`."""
         self.trial, self.steps, self.actions, self.latest = trial, steps, actions, latest
         self.merits: dict[Correction, list[float]] = defaultdict(list)
+        self.barred: set[Correction] = set()  # these never lead
         self.rng = np.random.default_rng(seed)
 
     def run(self, corrections: Iterable[Correction]) -> None:
         """Each once for every time that it is listed."""
-        entries = list(corrections)
+        if not (entries := list(corrections)):
+            return
         merits = self.trial(plans_of(entries), np.array([correction[0].start for correction in entries]))
         for correction, merit in zip(entries, merits.tolist(), strict=True):
             self.merits[correction].append(merit)
@@ -64,19 +66,20 @@ class Race:
             estimate = (sum(merits) + min(usual, 0.5)) / (len(merits) + 1)
             return estimate - STEP_PRICE * held - HOLD_PRICE * len(correction)
 
-        return sorted(self.merits, key=worth, reverse=True)[:count]
+        return sorted((own for own in self.merits if own not in self.barred), key=worth, reverse=True)[:count]
 
     def chance(self, correction: Correction) -> float:
-        return self.merits[correction].count(1) / len(self.merits[correction])
+        return float(np.mean(np.array(self.merits[correction]) >= 1))
 
     def explore(self, episodes: int) -> None:
         self.run(self._fitted([self._random() for _ in range(1 + (n % 3 == 0))]) for n in range(episodes))
 
     def breed(self, episodes: int) -> None:
         """Half the episodes go to the leaders, and half to variations of them."""
-        leaders = self.leaders(max(episodes // 8, 1))
+        if not (leaders := self.leaders(max(episodes // 8, 1))):
+            return self.explore(episodes)
         parents = self.rng.integers(min(PARENTS, len(leaders)), size=episodes // 4)
-        self.run(4 * leaders + 2 * [self._varied(leaders[parent]) for parent in parents])
+        return self.run(4 * leaders + 2 * [self._varied(leaders[parent]) for parent in parents])
 
     def _random(self) -> Hold:
         start, action = (

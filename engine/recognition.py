@@ -26,7 +26,7 @@ class Stranger(InputError):
 
 def recognised(agent: Agent, observations: NDArray, actions: NDArray) -> Agent:
     """A fitted agent as it acted in the recording, with its `draws` if it explored. Raises Stranger."""
-    actions = np.asarray(actions, np.float64).clip(agent.low, agent.high)
+    agent, actions = replace(agent, draws=None), np.asarray(actions, np.float64).clip(agent.low, agent.high)
     readings = sorted(_readings(agent), key=lambda reading: np.abs(reading(observations) - actions).sum())
     if _missed(readings[0], observations, actions).mean() <= ASTRAY:
         return readings[0]

@@ -17,8 +17,10 @@ from otherwise.pages.widgets.lander.episodes import episode_panel
 from otherwise.pages.widgets.lander.export import export_panel
 from otherwise.pages.widgets.lander.gain import gain_panel
 from otherwise.pages.widgets.lander.rule import rule_panel
-from otherwise.pages.widgets.lander.stories import PAGE
+from otherwise.pages.widgets.lander.scenes import staged
+from otherwise.pages.widgets.lander.stories import PAGE, Scene
 from otherwise.pages.widgets.lander.suppose import suppose_panel
+from otherwise.pages.widgets.lander.sweep import sweep_panel
 from otherwise.pages.widgets.lander.visit import LanderVisit
 from otherwise.pages.widgets.loader import open_visit, show_receipt
 from otherwise.pages.widgets.talk import talk_switch
@@ -49,6 +51,14 @@ with st.sidebar:
     with st.expander("Agent", icon=":material/smart_toy:"):
         agent_panel(desk, visit)
 
+if isinstance(scene := desk.story and PAGE.stories[desk.story - 1], Scene):
+    lines, film = staged(scene, visit)
+    with headline_place:
+        say_all(lines)
+    with player_place:
+        stage.play(visit, film, desk.story)
+    st.stop()
+
 # A long search starts with the recording already playing. Otherwise the last answer stays meanwhile.
 slow = asked.kind == "rescue" and visit.on_screen is not record
 if explanation is None and not slow:
@@ -65,9 +75,10 @@ if explanation is None:
         st.rerun()
     st.stop()
 visit.on_screen, shown = record, explanation
-film = visit.kept("reel", shown.answer, lambda: reel(shown, replay(shown, visit.world())))
+luck = visit.luck() if shown.examined and asked.kind != "rescue" and not presenting else None
+film = visit.kept("reel", shown.answer, lambda: reel(shown, replay(shown, visit.world()), luck))
 with headline_place:
-    say_all(words.lines(shown))
+    say_all(words.lines(shown, luck=luck))
 with player_place:
     stage.play(visit, film, desk.story)
 if presenting:
@@ -82,8 +93,10 @@ with strip_place:
 if shown.examined:
     gain_panel(visit, shown)
 export_panel(visit, shown, film)
+sweep_panel(visit)
 st.caption(
-    "Answers use hindsight: both flights meet the same engine noise and wind, in Gymnasium's own Box2D."
+    "Both flights meet the same engine noise and wind, in Gymnasium's own Box2D. Only chances are free of "
+    "that hindsight."
 )
 if visit.receipt:
     receipt = st.expander("What was read", key="lander.receipt", on_change="rerun")

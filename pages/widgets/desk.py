@@ -33,6 +33,7 @@ class Page:
     formats: str
     stories: Sequence[Story]  # the first is the page as it opens
     new_visit: Callable[[Episode, Receipt | None, str], Visit]
+    agent_of: Callable[[str], Agent] | None = None  # that made each sample
 
 
 @dataclass(eq=False)
@@ -64,7 +65,10 @@ class Desk:
             asked = st.query_params.to_dict()
             named = [name for name, title in page.samples.items() if asked.get("sample") in (name, title)]
             self.sample = [*named, *page.samples][0]
-            self.pending = {**asked, "agent": None, **self.pending} if asked else self.pending
+            # An address can take a sample's agent away, but name none.
+            self.pending = {
+                name: text for name, text in asked.items() if name != "agent" or not text
+            } | self.pending
             self.episode = int(number) if (number := asked.get("episode", "")[:9]).isdecimal() else 0
             self.story = next(
                 (n for n in range(1, len(page.stories) + 1) if asked.get("story") == str(n)), None
@@ -84,6 +88,8 @@ class Desk:
             )
             title += f", episode {number} of 0 to {len(episodes) - 1}" * (len(episodes) > 1)
             visits[key] = page.new_visit(episodes[number], source.receipt, title)
+            if page.agent_of and not self.uploaded:
+                visits[key].come_with(page.agent_of(story.sample if story else str(self.sample)))
             if isinstance(source, Explanation):
                 visits[key].reopen(source)
             if self.agent:

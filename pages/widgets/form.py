@@ -51,8 +51,8 @@ class Form(BaseModel, frozen=True, allow_inf_nan=False):
         return self.model_copy(update=values)
 
     def address(self, usual: "Form") -> dict[str, str]:
-        """What differs from the usual form, as text. An agent is an upload, and stays out."""
-        values = self.model_dump(mode="json", exclude={"agent"})
+        """What differs from the usual form, as text. An uploaded agent stays out."""
+        values = self.model_dump(mode="json", exclude={"agent"} if self.agent else None)
         return {
             name: _spelt(value)
             for name, value in values.items()

@@ -7,6 +7,8 @@ import streamlit as st
 
 from otherwise.pages.widgets.desk import Desk, Page, Story
 
+_clicker = st.components.v2.component("clicker", js=Path(__file__).with_suffix(".js").read_text("utf-8"))
+
 OWN_VIEW = Story("What would have gone better?", "", "")
 
 
@@ -52,7 +54,8 @@ def _stepper(page: Page, desk: Desk, number: int) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.html(f'<h1 class="story">{escape(story.title)}</h1><p class="story">{escape(story.text)}</p>')
-        st.button("Back", on_click=go, args=(-1,), disabled=number == first, shortcut="Left")
+        st.button("Back", "talk-back", on_click=go, args=(-1,), disabled=number == first, shortcut="Left")
         st.text(f"{number} / {last}" if number else "Yours")
-        st.button("Next", on_click=go, args=(1,), disabled=number == last, shortcut="Right")
+        st.button("Next", "talk-next", on_click=go, args=(1,), disabled=number == last, shortcut="Right")
         st.button("Leave", on_click=leave, type="tertiary", shortcut="Esc")
+    _clicker(key="clicker")

@@ -29,6 +29,7 @@ class Visit(Generic[OwnForm]):
     title: str  # whose recording, or which episode
     form: OwnForm
     agent: Agent | None = None
+    sample_agent: Agent | None = None
     pins: list[Question] = field(default_factory=list)
     _answers: list[tuple[Question, Explanation]] = field(default_factory=list)
     _kept: dict[str, tuple[Any, Any]] = field(default_factory=dict)
@@ -38,6 +39,11 @@ class Visit(Generic[OwnForm]):
 
     def world(self) -> World:
         return self.kept("world", self.episode, lambda: open_world(self.episode))
+
+    def come_with(self, agent: Agent) -> None:
+        """A sample comes with the agent that made it."""
+        self.agent = self.sample_agent = agent
+        self.form = self.usual = self.form.but(agent=agent.name)
 
     def question(self) -> Question:
         return self.form.asked()

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -8,9 +10,13 @@ from otherwise.engine.files import ASSETS
 
 @pytest.fixture(scope="session")
 def sample():
-    return lambda name, number=0: open_world(
-        load(ASSETS / "samples" / "lander" / f"{name}.csv").episode(number)
-    )
+    """A shipped flight or, in its place, one of an erratic pilot that no agent reproduces."""
+
+    def opened(name):
+        own = Path(__file__).with_name("flights") / f"{name}.csv"
+        return open_world(load(own if own.exists() else ASSETS / "samples" / "lander" / f"{name}.csv"))
+
+    return opened
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 
 from benchmarks.agents import stock, true_chance
-from otherwise.engine import InputError, explain, fly, load_agent, override, reopen, rescue, save, verify
+from otherwise.engine import (
+    InputError,
+    explain,
+    fly,
+    load_agent,
+    override,
+    reopen,
+    rescue,
+    save,
+    sweep,
+    verify,
+)
 from otherwise.engine.chance import Luck
 from otherwise.engine.worlds.lander import words
 from otherwise.engine.worlds.lander.flight import RANKS, outcome
@@ -129,3 +140,15 @@ def test_a_correction_obeys_rules_and_limits(flights):
 )
 def test_one_sentence_tells_luck_from_policy(chances, said):
     assert re.match(said, Luck((0, 10, 20, 30), chances).sentence())
+
+
+def test_a_sweep_counts_gymnasiums_landings():
+    swept = sweep(sinking, [-10, -7], [0, 10], flights=3)
+    agent = load_agent(sinking, "lander")
+    endings = [
+        [[outcome(fly(agent, seed, gravity, wind)) for seed in range(3)] for gravity in (-10, -7)]
+        for wind in (None, (10, 1))
+    ]
+    assert swept.landed == (np.array(endings) == "landed").mean(axis=2).tolist() and np.ptp(swept.landed)
+    with pytest.raises(InputError, match="gravities"):
+        sweep(sinking, [3])

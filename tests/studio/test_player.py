@@ -1,4 +1,5 @@
 import io
+import json
 import re
 from dataclasses import replace
 
@@ -10,13 +11,15 @@ from playwright.sync_api import expect
 
 from otherwise.engine import ask, fly, load, override, verify
 from otherwise.engine.files import ASSETS
-from otherwise.engine.rollout import rollout
+from otherwise.engine.wording import at_steps
+from otherwise.engine.worlds.lander.flight import outcome
 from otherwise.engine.worlds.lander.pilots import autopilot
 from otherwise.engine.worlds.lander.player.gif import WIDTH, gif
 from otherwise.engine.worlds.lander.player.reel import reel
 from otherwise.engine.worlds.lander.replay import replay
 from otherwise.engine.worlds.lander.report import report
-from otherwise.pages.widgets.lander.stories import STORIES
+from otherwise.engine.worlds.lander.samples import sample_agent
+from otherwise.pages.widgets.lander.stories import SAMPLES, STORIES
 from otherwise.pages.widgets.lander.visit import new_visit
 
 NAME = "</title></script><img src=x>.csv"
@@ -98,31 +101,48 @@ def test_the_exported_page_plays_by_itself(engine_cut, browser, tmp_path):
                 assert caption.evaluate("caption => caption.scrollWidth <= caption.clientWidth")
 
 
-def story_visit(story):
+def story_visit(title):
+    (story,) = (story for story in STORIES if story.title == title)
     visit = new_visit(load(ASSETS / "samples" / "lander" / f"{story.sample}.csv").episode(), None, "")
+    visit.come_with(sample_agent(story.sample))
     visit.form, wrong = visit.form.reading(story.choices)
     assert not wrong
     return visit
 
 
-@pytest.mark.parametrize("story", STORIES[:4], ids=lambda story: story.title)
-def test_a_storys_rescue_is_prepared_for_its_very_question_and_lands(story):
-    visit = story_visit(story)
+@pytest.mark.parametrize("title", ["A correction that holds", "In another world"])
+def test_a_storys_rescue_is_prepared_for_its_very_question_and_marks_what_it_says(title):
+    visit = story_visit(title)
     rescue = visit.known(visit.question())
-    assert rescue.question == visit.question()
-    assert replay(rescue).counterfactual.ending == "landed"
-    assert verify(rescue) < 1e-4
+    assert rescue.question == visit.question() and verify(rescue) < 1e-4
+    recorded, corrected = reel_of(rescue)["arms"]
+    assert recorded["lost"] and corrected["landed"] and corrected["fan"]
+    assert at_steps(corrected["changed"]) in rescue.summary
 
 
 @pytest.mark.parametrize(("title", "source"), [("Rules are obeyed", ""), ("When fuel is dear", "less fuel")])
 def test_a_story_in_a_window_improves_the_whole_flight_and_bears_out_its_title(title, source):
-    visit = story_visit(next(story for story in STORIES if story.title == title))
-    explanation, price = ask(visit.episode, visit.question()), visit.form.fuel_price
+    visit = story_visit(title)
+    explanation = ask(visit.episode, visit.question(), visit.agent)
     flights = replay(explanation)
     assert flights.counterfactual.ending == "landed" and explanation.to_json()["warning"] is None
     assert flights.counterfactual.result().better_than(flights.original.result())
-    problem = visit.world().problem(explanation.question, explanation.window)
-    (unchanged,) = rollout(problem, problem.unchanged(), exact=True).trace  # the autopilot's own doing
-    assert flights.counterfactual.result(price).better_than(unchanged.result(price))
     assert f"by {explanation.gain:.1f}, mostly from {source}" in explanation.summary
     assert (max(explanation.answer.governed) >= 0) == bool(explanation.question.rules)
+
+
+def test_the_mended_agent_lands_the_flight_that_it_lost():
+    visit, mended = (
+        story_visit("The mended agent"),
+        json.loads((ASSETS / "showcase" / "mended.json").read_bytes()),
+    )
+    flight = fly(lambda step, _: mended["actions"][step], visit.episode.seed)
+    np.testing.assert_allclose(visit.agent(flight.observations), mended["proposed"], atol=1e-6)
+    assert (outcome(visit.episode), outcome(flight)) == ("crashed", "landed")
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_every_sample_comes_with_the_agent_that_flew_it(sample):
+    agent = sample_agent(sample)
+    for episode in load(ASSETS / "samples" / "lander" / f"{sample}.csv").episodes:
+        np.testing.assert_allclose(agent(episode.observations), episode.actions, atol=1e-4)

@@ -37,7 +37,7 @@ class Crew:
             except Stranger as error:
                 if not question.after and all(parse_rule(rule).action != "policy" for rule in question.rules):
                     raise Stranger(
-                        f"{error} To let it take over all the same, choose --after agent."
+                        f"{error} To let it fly on after a window all the same, say so (--after agent)."
                     ) from None
         return cls(question.after or "follower", agent or shipped_agent("lander"), False)
 

@@ -22,6 +22,7 @@ from otherwise.engine.figures.parts import (
 )
 from otherwise.engine.figures.style import COUNTERFACTUAL, ORIGINAL
 from otherwise.engine.question import Window
+from otherwise.engine.worlds.lander.sweep import Sweep
 
 PAD = (-0.2, 0.2)
 
@@ -86,4 +87,28 @@ def gain_split_figure(split: Mapping[str, float]) -> Spec:
         yaxis=GRIDDED | round_axis(ends, room=0.14) | {"title": "Gain in reward"},
         height=230,
         margin=margin(40, 8, 24, 26),
+    )
+
+
+def sweep_figure(swept: Sweep) -> Spec:
+    """A tile a world, the darker the more often it lands."""
+    shares = np.ravel(swept.landed)
+    rows, columns = np.indices(np.shape(swept.landed)).reshape(2, -1)
+    colours = [tint(COUNTERFACTUAL, round(0.05 + 0.6 * share, 2)) for share in shares]
+    traces = [
+        bars(columns + 0.01, 0.98, np.full(len(shares), 0.94), colours, rows + 0.03),
+        words(columns + 0.5, rows + 0.25, [f"{share:.0%}" for share in shares], "top center"),
+    ]
+
+    def axis(title: str, values: tuple[float, ...]) -> Spec:
+        labels = [f"{value:g}".replace("-", "−") for value in values]
+        return {"range": [0, len(values)], "title": title} | ticks(np.arange(len(values)) + 0.5, labels)
+
+    return figure(
+        "The share of flights that land on the pad",
+        traces,
+        xaxis=axis("Gravity", swept.gravities),
+        yaxis=axis("Wind", swept.winds),
+        height=240,
+        margin=margin(40, 8, 24, 44),
     )

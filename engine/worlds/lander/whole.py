@@ -104,7 +104,9 @@ class HoldProblem(RescueProblem):
             ends = Onward(self, self._base, starts, pool, searching).fly(plans, next(self._seeds))
             misses = 3 * np.maximum(np.abs(ends.x) - physics.PAD_REACH, 0) + ends.touchdown_speed
             near = (0.15 + 0.05 * ends.rank) / (1 + misses)
-            return np.where(self._landed(ends), 1, near)
+            return np.where(
+                self._landed(ends), 1 + 0.4 / (1 + 2 * ends.touchdown_speed + 3 * np.abs(ends.x)), near
+            )
 
         return merits
 

@@ -95,13 +95,14 @@ def summary(explanation: Explanation) -> str:
     return " ".join(text for text, _ in lines(explanation))
 
 
-def lines(explanation: Explanation, unit: Unit = MGDL) -> list[wording.Line]:
+def lines(explanation: Explanation, unit: Unit = MGDL, luck: Luck | None = None) -> list[wording.Line]:
     """The answer, what it would hide, and how far it can be trusted."""
     if not explanation.examined:
         return [(explanation.reason or "", "plain")]
     rescuing, warning = explanation.question.kind == "rescue", _warning(explanation)
-    luck, tell = luck_of(explanation), _rescued if rescuing else _improved
-    first, *rest = filter(None, [explanation.reason, *(_corrected if luck else tell)(explanation)])
+    tell = _corrected if luck_of(explanation) else _rescued if rescuing else _improved
+    luck = luck_of(explanation) or luck
+    first, *rest = filter(None, [explanation.reason, *tell(explanation)])
     before, after = _results(explanation)
     said: list[tuple[str | None, wording.Tone]] = [
         (first, "answer" if explanation.found and not warning else "plain"),
@@ -220,7 +221,7 @@ def _corrected(explanation: Explanation) -> Iterator[str]:
             yield f"{holds.capitalize()}: the chance of landing rises from {before:.0%} to {after:.0%}."
         else:
             yield f"{holds.capitalize()}: it lands, with a chance of {after:.0%} against {before:.0%}."
-        yield f"The agent flies all else, and the hold's chances are under other noise from step {start} on."
+        yield f"The hold's chances count from step {start}, and the agent flies all else."
     yield from _broken(explanation)
     if explanation.found and "touchdown_speed" in explanation.question.settings:
         yield from _touchdown(explanation)

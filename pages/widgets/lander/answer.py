@@ -19,7 +19,7 @@ def attempt(visit: LanderVisit, question: Question, place: DeltaGenerator) -> Ex
     """Any click, on Cancel or elsewhere, starts a new run and ends this one when it next shows progress."""
     if setback(visit, question):
         return None
-    doing = "Searching for the least that would have saved it" if question.kind == "rescue" else "Searching"
+    doing = "Searching for what would have saved it" if question.kind == "rescue" else "Searching"
     with place.container(key="waiting", horizontal=True, vertical_alignment="center", wrap=False):
         bar = st.progress(0.0, doing)
         st.button("Cancel", on_click=setattr, args=(visit, "setback", (question, CANCELLED)))

@@ -13,12 +13,13 @@ from otherwise.pages.widgets.lander.visit import LanderVisit
 
 KINDS = {"rescue": "Rescue", "window": "Improve", "own": "My own"}
 KINDS_HELP = (
-    "**Rescue**: the smallest change, anywhere in the flight, that lands it on the pad.\n\n"
-    "**Improve**: the change in a window that gains most for its size.\n\n"
+    "**Rescue**: with its agent, a hold or two that land it under other noise too. "
+    "With none, the smallest change that lands this very flight.\n\n"
+    "**Improve**: the change in a window that gains most for its size, over the whole flight.\n\n"
     "**My own**: override an engine yourself."
 )
 AFTER = {
-    "usual": "Whoever flew it goes on",
+    "usual": "Its agent, or else a follower",
     "follower": "A pilot follows the recorded path",
     "recorded": "The recorded actions go on",
     "agent": "The agent flies",
@@ -93,11 +94,12 @@ def window_panel(visit: LanderVisit, window: Window) -> None:
 
 def strip_panel(visit: LanderVisit, explanation: Explanation) -> None:
     if visit.kind() == "window":
-        asked = Question(**explanation.question.model_dump(include={"rules", "settings"}))
+        asked = Question(**explanation.question.model_dump(include={"rules", "settings", "after"}))
+        agent = visit.agent if visit.agent and explanation.question.agent == visit.agent.name else None
         strip = visit.kept(
             "survey",
-            (asked, visit.agent),
-            lambda: explanation.strip or survey(visit.world(), asked, visit.agent),
+            (asked, agent),
+            lambda: explanation.strip or survey(visit.world(), asked, agent),
         )
         draw(
             survey_figure(strip, explanation.window),

@@ -1,7 +1,19 @@
 """The lander's samples, and the stories that a talk steps through."""
 
+from dataclasses import dataclass
+from typing import Literal
+
+from otherwise.engine.worlds.lander.samples import sample_agent
 from otherwise.pages.widgets.desk import Page, Story
 from otherwise.pages.widgets.lander.visit import new_visit
+
+
+@dataclass(frozen=True)
+class Scene(Story):
+    """A story that shows something other than its question's answer."""
+
+    shows: Literal["flight", "luck", "patch"] = "flight"
+
 
 FORMATS = "A Minari dataset (zipped, or its two files), a NumPy archive or a table."
 SAMPLES = {
@@ -12,45 +24,42 @@ SAMPLES = {
     "ppo-agent": "Flights of a PPO agent",
 }
 STORIES = (
-    Story("What would have saved it?", "The pilot looks away for a moment, and the lander crashes.", "crash"),
+    Scene("A crash", "This agent lands most of its flights, but not this one.", "crash"),
+    Scene(
+        "The moment it was lost",
+        "From each moment the agent flies on again and again, under other engine noise.",
+        "crash",
+        shows="luck",
+    ),
     Story(
-        "By a hair",
-        "Another crash, up close. Start and engine noise are the same; only the marked steps differ.",
-        "near-miss",
-        {"overlay": True, "close_up": True},
+        "A correction that holds",
+        "Only the marked steps are overruled. The faint lines are flights under other noise.",
+        "crash",
+    ),
+    Scene(
+        "The mended agent",
+        "A small patch, trained without hindsight, now rides along with the agent.",
+        "crash",
+        shows="patch",
     ),
     Story(
         "In another world",
-        "These actions landed at a gravity of −10. Here it is −11.5, and the question is solved again.",
+        "This agent landed at a gravity of −10. Here it flies at −11.5, and the question is solved again.",
         "hard-landing",
-        {"gravity": -11.5, "goal": "paper"},
-    ),
-    Story(
-        "With a weaker engine",
-        "The first crash again, and now the main engine gives at most 70% of its thrust.",
-        "crash",
-        {"thrust_limit": 0.7},
+        {"gravity": -11.5},
     ),
     Story(
         "Rules are obeyed",
         "While the lander hardly drifts, the recorded actions must stay. Diamonds mark where they do.",
         "near-miss",
-        {
-            "question": "window",
-            "rule": True,
-            "action": "recorded",
-            "window": (80, 115),
-            "after": "autopilot",
-            "goal": "paper",
-            "overlay": True,
-            "close_up": True,
-        },
+        {"question": "window", "rule": True, "threshold": 0.3, "action": "recorded", "window": (80, 115)}
+        | {"overlay": True, "close_up": True},
     ),
     Story(
         "When fuel is dear",
         "A timid pilot hovers. What would have been better, at twenty times the price of fuel?",
         "wasteful-hover",
-        {"fuel_price": 20.0, "window": (150, 190), "after": "autopilot", "goal": "paper"},
+        {"fuel_price": 20.0, "window": (150, 190)},
     ),
 )
-PAGE = Page("lander", SAMPLES, FORMATS, STORIES, new_visit)
+PAGE = Page("lander", SAMPLES, FORMATS, STORIES, new_visit, sample_agent)

@@ -31,7 +31,7 @@ def suppose_panel(visit: LanderVisit) -> None:
                 **visit.bound("touchdown_speed", speed),
             )
     with st.expander("Another world", icon=":material/air:"):
-        st.caption("The recorded actions are flown again there, and the question is asked of that flight.")
+        st.caption("The agent flies there; with none, a pilot follows the recorded path.")
         slider("Gravity", "gravity", (-11.9, -0.1), 0.1, "%.1f", episode.gravity)
         slider("Wind", "wind_power", (0.0, 20.0), 0.5, "%.1f", episode.wind_power * episode.enable_wind)
         slider(

@@ -6,13 +6,20 @@ from typing import cast
 
 import numpy as np
 
+from otherwise.engine.agent import Agent
+from otherwise.engine.chance import Luck
 from otherwise.engine.episode import Episode, Receipt
+from otherwise.engine.errors import InputError
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.files import ASSETS
 from otherwise.engine.question import Question
+from otherwise.engine.recognition import recognised
 from otherwise.engine.saved import reopen
+from otherwise.engine.worlds.lander.questions import luck
 from otherwise.engine.worlds.lander.record import Record
+from otherwise.engine.worlds.lander.samples import PILOTS, sample_agent
 from otherwise.engine.worlds.lander.settings import Settings
+from otherwise.engine.worlds.lander.words import luck_of
 from otherwise.engine.worlds.lander.world import LanderWorld
 from otherwise.pages.widgets.lander.form import LanderForm
 from otherwise.pages.widgets.visit import Visit
@@ -27,7 +34,42 @@ class LanderVisit(Visit[LanderForm]):
         return cast(LanderWorld, super().world())
 
     def record(self) -> Record:
-        return self.world().record_under(self.form.asked())
+        asked, flier = self.form.asked(), self.flier()
+        elsewhere = Settings(**asked.settings).elsewhere, asked.after, asked.settings.get("goal"), flier
+        return self.kept("record", elsewhere, lambda: self.world().record_under(asked, flier))
+
+    def flier(self) -> Agent | None:
+        """The agent that is in force, if it flew this recording."""
+
+        def recognise(agent: Agent) -> Agent | None:
+            try:
+                return recognised(agent, self.episode.observations, self.episode.actions)
+            except InputError:  # the answer tells why
+                return None
+
+        agent = self.agent if self.agent and self.form.agent == self.agent.name else None
+        return agent and self.kept("flier", agent, lambda: recognise(agent))
+
+    def luck(self) -> Luck | None:
+        """Of a flight that failed, where its agent is at hand."""
+        record, flier = self.record(), self.flier()
+        if not flier or record.flight.ending == "landed" or self.form.goal == "paper":
+            return None
+        there = self.form.model_dump(include={"gravity", "wind_power", "turbulence_power"}, exclude_none=True)
+        rescue = self.known(Question(kind="rescue", settings=there, agent=flier.name))
+        return (
+            luck_of(rescue)
+            if rescue
+            else self.kept("luck", record, lambda: luck(self.world(), flier, **there))
+        )
+
+    def reopen(self, saved: Explanation) -> None:
+        """One that was saved from a sample gets that sample's agent back."""
+        agents = map(sample_agent, [*PILOTS, "ppo-agent"])
+        self.agent = self.sample_agent = next(
+            (own for own in agents if own.name == saved.question.agent), None
+        )
+        super().reopen(saved)
 
     def kinds(self) -> tuple[list[str], str]:
         """The kinds of question that make sense for this flight, and the usual one."""
@@ -35,7 +77,8 @@ class LanderVisit(Visit[LanderForm]):
         settings = Settings(**asked.settings)
         fine = settings.accepts(flight)
         restricted = asked.rules or settings.limited  # the recorded landing may then be out of reach
-        usual = "rescue" if flight.lost or (flight.ending == "landed" and not fine) else "window"
+        failed = not fine and (flight.lost or flight.ending == "landed" or self.flier() is not None)
+        usual = "rescue" if failed else "window"
         return ["rescue", "window", "own"][fine and not restricted :], usual
 
     def kind(self) -> str:
@@ -45,7 +88,7 @@ class LanderVisit(Visit[LanderForm]):
     def question(self) -> Question:
         form = self.form.but(question=self.kind())
         if form.question == "own" and form.window is None:
-            windows = self.world().windows(form.asked())
+            windows = self.world().windows(form.asked(), self.flier())
             form = form.but(window=windows[len(windows) // 2])
         return form.asked()
 
@@ -61,14 +104,16 @@ class LanderVisit(Visit[LanderForm]):
         prepared = (
             replace(rescue, receipt=self.receipt)
             for rescue in (_showcase() if question.kind == "rescue" else ())
-            if rescue.question == question and _same(rescue.episode, self.episode)
+            if rescue.question == question
+            and self.agent is self.sample_agent
+            and _same(rescue.episode, self.episode)
         )
         return super().known(question) or next(prepared, None)
 
 
 @cache
 def _showcase() -> list[Explanation]:
-    return [reopen(path) for path in (ASSETS / "showcase").glob("*.json")]
+    return [reopen(path) for path in (ASSETS / "showcase").glob("*-rescue.json")]
 
 
 def _same(one: Episode, other: Episode) -> bool:

@@ -129,7 +129,7 @@ def _row(side: Side, row: Sequence[Mark], height: float, size: float | list[floa
 
 
 def _labels(side: Side, row: Sequence[Mark], height: float, room: float) -> Spec:
-    """Every change has a label, and the largest other amounts do where nothing is in the way."""
+    """Where nothing is in the way: changes first, which may also stand above, and then the largest."""
     taken, places = [(mark.at - room / 12, mark.at + room / 12) for mark in row], {}
     for mark in sorted(row, key=lambda mark: (not mark.changed, -mark.weight)):
         for place, (start, stop) in (("right", (0.12, 0.8)), ("left", (-0.8, -0.12))):
@@ -138,7 +138,8 @@ def _labels(side: Side, row: Sequence[Mark], height: float, room: float) -> Spec
                 places[mark] = f"middle {place}"
                 taken.append((start, stop))
                 break
-        if mark.changed:
+        above = (other.at for other, place in places.items() if place == "top center")
+        if mark.changed and all(abs(mark.at - at) >= 0.7 * room for at in above):
             places.setdefault(mark, "top center")
     at = [mark.at for mark in places]
     texts = [f"<b>{mark.text}</b>" if mark.changed else mark.text for mark in places]

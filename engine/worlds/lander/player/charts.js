@@ -9,7 +9,7 @@ const LANES = [
 class Chart {
   constructor(canvas, reel, span) {
     Object.assign(this, surface(canvas), { reel, span });
-    [this.left, this.right] = [2.3 * this.em, this.width - 2];
+    [this.left, this.right] = [2.5 * this.em, this.width - 2];
     this.bottom = this.height - 1.05 * this.em;
     const cursor = canvas.nextElementSibling;
     cursor.style.height = `${this.bottom}px`;
@@ -44,9 +44,9 @@ class Chart {
       pen.fillStyle = `${reel.arms[1].ink}26`;
       pen.fillRect(from, 0, to - from, this.bottom);
     }
-    const { noReturn } = reel.arms[0];
-    if (noReturn !== null && noReturn >= span[0] && noReturn <= span[1]) {
-      stroke(pen, [[this.across(noReturn), 0], [this.across(noReturn), this.bottom]], reel.palette.danger, 1, { dashed: true });
+    const marked = reel.arms[0].mark?.[0];
+    if (marked >= span[0] && marked <= span[1]) {
+      stroke(pen, [[this.across(marked), 0], [this.across(marked), this.bottom]], reel.palette.danger, 1, { dashed: true });
     }
     for (const step of ticks(...span, (this.right - this.left) / (3.5 * em)).filter(Number.isInteger)) {
       const x = this.across(step);
@@ -69,6 +69,22 @@ class Chart {
     return this;
   }
 
+  // The chance of landing from each moment on, as an area under the moments at which it was measured.
+  luck() {
+    const { pen, em, span, reel } = this, top = 0.4 * em, up = (chance) => top + (1 - chance) * (this.bottom - top);
+    for (const chance of [0, 0.5, 1]) {
+      this.rule(up(chance));
+      this.label(`${100 * chance}%`, this.left - 4, up(chance), "right");
+    }
+    const last = Math.min(reel.luck.at(-1)[0], span[1]), { ink } = reel.arms[0];
+    if (last <= span[0]) return;
+    const inside = reel.luck.map(([step]) => step).filter((step) => step > span[0] && step < last);
+    const points = [span[0], ...inside, last].map((step) => [this.across(step), up(chanceAt(reel.luck, step))]);
+    fill(pen, [[this.left, up(0)], ...points, [this.across(last), up(0)]], `${ink}30`);
+    stroke(pen, points, ink, 0.115 * em);
+    for (const point of points.slice(1, -1)) dot(pen, point, 0.16 * em, ink);
+  }
+
   // A lane an engine. Above them, the marks of the steps that changed and of those that a rule governs.
   engines(arm) {
     const { pen, em, span } = this, top = 0.55 * em, lane = (this.bottom - top) / LANES.length;
@@ -88,6 +104,13 @@ class Chart {
     for (const point of marks(arm.governed)) diamond(pen, point, top / 2, this.reel.palette.ruled);
     return this;
   }
+}
+
+function chanceAt(luck, step) {
+  const next = luck.findIndex(([moment]) => moment > step);
+  if (next < 0) return luck.at(-1)[1];
+  const [[from, was], [to, then]] = [luck[next - 1], luck[next]];
+  return was + ((then - was) * (step - from)) / (to - from);
 }
 
 function ticks(low, high, most) {

@@ -67,6 +67,9 @@ class _Stage:
         for foot in np.array(self.reel["pad"]):
             pen.line(self.place(foot + np.array([(0, 0), (0, 1.1)])), palette["pad"], FINE)
             pen.polygon(self.place(foot + np.array([(0, 1.1), (0.5, 0.93), (0, 0.76)])), palette["pad"])
+        for other in self.arm["fan"]:
+            colour = ImageColor.getrgb(self.arm["paint"] if other["landed"] else palette["danger"])
+            ImageDraw.Draw(picture, "RGBA").line(self.place(other["path"]), (*colour, 70), FINE)
         pen.text((12 * FINE, 9 * FINE), self.arm["name"], self.arm["paint"], self.font, stroke_width=0.6)
         return picture
 
@@ -88,14 +91,14 @@ class _Stage:
             pen.circle(path[marked], 2.5 * FINE, palette["pad"])
         for marked in (t for t in arm["governed"] if t <= step):
             pen.regular_polygon((*path[marked], 4 * FINE), 4, 45, palette["ruled"])
-        if arm["noReturn"] is not None and arm["noReturn"] <= step:
-            x, y = path[arm["noReturn"]]
+        if arm["mark"] and arm["mark"][0] <= step:
+            x, y = path[arm["mark"][0]]
             away, anchor = (1, "ld") if x < 0.62 * WIDTH * FINE else (-1, "rd")
             label = x + away * 36 * FINE, y - 36 * FINE
             pen.line([(x, y), label], palette["danger"], FINE)
             pen.circle((x, y), 4 * FINE, palette["danger"])
             small = self.font.font_variant(size=14 * FINE)  # type: ignore[union-attr]
-            pen.text(label, "point of no return", palette["danger"], small, anchor)
+            pen.text(label, arm["mark"][1], palette["danger"], small, anchor)
         if step == arm["steps"]:
             colour = palette["danger" if arm["lost"] else "pad"]
             pen.text((12 * FINE, 31 * FINE), arm["fate"], colour, self.font)

@@ -7,7 +7,7 @@ class Player {
     this.root = root;
     this.time = 0;
     this.controls = Object.fromEntries(this.all("[name]").map((control) => [control.name, control]));
-    const { play, step, ghost, closeUp } = this.controls;
+    const { play, step, speed, ghost, closeUp } = this.controls;
     play.onclick = () => (this.playing ? this.pause() : this.play());
     step.oninput = () => this.seek(step.valueAsNumber);
     ghost.onchange = () => this.layOut();
@@ -15,7 +15,13 @@ class Player {
       this.layOut();
       this.play();
     };
-    root.onkeydown = (event) => event.key.startsWith("Arrow") && event.stopPropagation(); // not a talk's next story
+    // On these two an arrow is no talk's next story, unless a pointer left the focus there.
+    for (const control of [step, speed]) {
+      control.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && event.stopPropagation());
+    }
+    step.addEventListener("pointerup", () => this.reel.view?.large && step.blur());
+    speed.addEventListener("change", () => this.reel.view?.large && !speed.matches(":focus-visible") && speed.blur());
+    this.onKey = (event) => this.press(event);
     this.resizing = new ResizeObserver(() => this.reel && this.layOut());
     this.resizing.observe(root);
   }
@@ -24,11 +30,20 @@ class Player {
     return [...within.querySelectorAll(selector)];
   }
 
+  // In a talk, Space plays and pauses, and so does a clicker's third button, which sends B or a full stop.
+  press(event) {
+    const taken = event.composedPath()[0].matches?.("button, input, select, textarea") && event.key === " ";
+    if (!this.reel.view?.large || taken || event.ctrlKey || event.metaKey || ![" ", "b", "."].includes(event.key)) return;
+    event.preventDefault();
+    this.controls.play.click();
+  }
+
   // Another flight plays from its start. Another answer to the same one keeps the moment that is on screen.
   show(reel) {
     const scene = JSON.stringify([reel.arms[0].poses.at(-1), reel.arms.length, reel.view, reel.story]);
     const fresh = scene !== this.scene, ended = this.span && this.time >= this.span[1];
     Object.assign(this, { reel, scene });
+    document.addEventListener("keydown", this.onKey);
     if (fresh) for (const name of ["ghost", "closeUp"]) this.controls[name].checked = reel.view?.[name] ?? this.controls[name].checked;
     if (ended) this.time = Infinity;
     this.layOut();
@@ -45,10 +60,12 @@ class Player {
     [controls.step.min, controls.step.max] = this.span;
     root.classList.toggle("overlaid", overlaid);
     root.classList.toggle("lone", arms.length === 1);
+    root.classList.toggle("lucky", Boolean(reel.luck));
     root.classList.toggle("large", Boolean(reel.view?.large));
     root.style.setProperty("--above", `${Math.max(root.getBoundingClientRect().top, 0)}px`); // a talk fills the screen
     this.all(".key .changed")[0].hidden = !arms.at(-1).changed.length;
     this.all(".key .governed")[0].hidden = !arms.at(-1).governed.length;
+    this.all(".key .fan")[0].hidden = !arms.at(-1).fan.length;
     this.all(".key .window")[0].hidden = !reel.window;
     this.views = [];
     this.readouts = [];
@@ -67,6 +84,11 @@ class Player {
         output.style.color = arms[number]?.ink;
         if (arms[number]) this.readouts.push([output, arms[number][series], DECIMALS[series]]);
       });
+    }
+    if (reel.luck) {
+      const [figure] = this.all(".luck"), percents = Array.from({ length: reel.span[1] + 1 }, (_, step) => 100 * chanceAt(reel.luck, step));
+      this.chart(figure).luck();
+      this.readouts.push([figure.querySelector("span"), percents, 0]);
     }
     this.draw();
   }
@@ -121,6 +143,7 @@ class Player {
   close() {
     this.pause();
     this.resizing.disconnect();
+    document.removeEventListener("keydown", this.onKey);
   }
 }
 

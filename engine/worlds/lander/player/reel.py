@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from otherwise.engine.chance import Luck
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.figures import style
 from otherwise.engine.worlds.lander import physics, words
@@ -46,7 +47,8 @@ MARGIN_STEPS = 15  # around the window, in a close-up
 HEADROOM_M = (1.8, 1.2)  # below and to the left, above and to the right
 
 
-def reel(explanation: Explanation, replay: Replay) -> Reel:
+def reel(explanation: Explanation, replay: Replay, luck: Luck | None = None) -> Reel:
+    """`luck` is for an answer that does not hold its own."""
     start, stop = explanation.window
     before, after = replay.original, replay.counterfactual
     details, by = explanation.answer.details, np.array(explanation.answer.governed)
@@ -57,26 +59,46 @@ def reel(explanation: Explanation, replay: Replay) -> Reel:
     pilot = words.pilot(explanation)
     steered = pilot != "recorded" and explanation.found and not rescued and after.steps > stop
     name = f"{OTHERWISE['name']}, then the {pilot}" if steered else OTHERWISE["name"]
-    return _scenery(replay.record.launch.terrain_m, [before, after], start, stop) | {
+    luck, fan = words.luck_of(explanation) or luck, details.get("fan", {})
+    return _scenery(replay.record.launch.terrain_m, [before, after], start, stop, luck) | {
         "arms": [
-            _recorded(before, replay.record)
-            | {"noReturn": no_return if no_return in range(before.steps + 1) else None},
+            _recorded(before, replay.record, luck)
+            | ({"mark": [no_return, "point of no return"]} if no_return in range(before.steps + 1) else {})
+            | _fan(fan.get("before", [])),
             _arm(after, OTHERWISE)
-            | {"name": name, "changed": changed.tolist(), "governed": governed.tolist()},
+            | {"name": name, "changed": changed.tolist(), "governed": governed.tolist()}
+            | _fan(fan.get("after", [])),
         ],
         "window": None if rescued else [start, stop],
     }
 
 
-def lone_reel(record: Record) -> Reel:
+def lone_reel(record: Record, luck: Luck | None = None) -> Reel:
     """A recording by itself, while there is no answer to show beside it."""
     flight = record.drawn(record.flight.actions)
     landing = flight.airborne_steps
-    scenery = _scenery(record.launch.terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing)
-    return scenery | {"arms": [_recorded(flight, record)], "window": None}
+    scenery = _scenery(record.launch.terrain_m, [flight], landing - 2 * MARGIN_STEPS, landing, luck)
+    return scenery | {"arms": [_recorded(flight, record, luck)], "window": None}
 
 
-def _scenery(terrain_m: NDArray, flights: list[Flight], start: int, stop: int) -> Reel:
+def patched_reel(record: Record, proposed: NDArray, actions: NDArray) -> Reel:
+    """A recording, beside the flight in which a patch turned what the agent proposed into these actions."""
+    flights = [record.drawn(record.flight.actions), record.drawn(actions)]
+    changed = np.flatnonzero((physics.throttles(proposed) != physics.throttles(actions)).any(axis=1))
+    patched = _arm(flights[1], OTHERWISE) | {"name": "With the patch", "changed": changed.tolist()}
+    scenery = _scenery(record.launch.terrain_m, flights, 0, flights[1].airborne_steps, None)
+    return scenery | {"arms": [_recorded(flights[0], record, None), patched], "window": None}
+
+
+def _fan(flights: list[dict[str, Any]]) -> dict[str, Any]:
+    scale, origin = (
+        (physics.HALF_WIDTH_M, physics.HALF_HEIGHT_M),
+        (physics.HALF_WIDTH_M, physics.REST_HEIGHT_M),
+    )
+    return {"fan": [own | {"path": _rounded(np.multiply(own["path"], scale) + origin)} for own in flights]}
+
+
+def _scenery(terrain_m: NDArray, flights: list[Flight], start: int, stop: int, luck: Luck | None) -> Reel:
     """`span` and `bounds` are the steps and the corners of what is in view: the same for both arms."""
     steps = max(flight.steps for flight in flights)
     first, last = int(np.clip(start - MARGIN_STEPS, 0, steps - 1)), min(stop + MARGIN_STEPS, steps)
@@ -91,6 +113,7 @@ def _scenery(terrain_m: NDArray, flights: list[Flight], start: int, stop: int) -
         "stars": _rounded(STARS),
         "terrain": _rounded(terrain_m),
         "pad": _rounded(terrain_m[[4, 6]]),
+        "luck": luck and list(zip(luck.steps, luck.chances, strict=True)),
         "span": [0, steps],
         "bounds": [[middle - reach, min(np.ceil(bottom), floor)], [middle + reach, np.ceil(2 * top) / 2]],
         "closeUp": {
@@ -107,12 +130,13 @@ def _around(flights: list[Flight], first: int, last: int) -> NDArray:
     return np.array([hulls.min(axis=0) - HEADROOM_M[0], hulls.max(axis=0) + HEADROOM_M[1]])
 
 
-def _recorded(flight: Flight, record: Record) -> dict[str, Any]:
+def _recorded(flight: Flight, record: Record, luck: Luck | None) -> dict[str, Any]:
     """A picture travels without the page's warnings, so its label says where it is not the recording."""
     name = RECORDED["name"] if record.exact else f"Rebuilt (error {record.error:.2g})"
     if record.elsewhere:
         name = f"{name}, flown elsewhere"
-    return _arm(flight, RECORDED) | {"name": name}
+    mark = [luck.steps[luck.lost[1]], "lost by here"] if luck and luck.lost else None
+    return _arm(flight, RECORDED) | {"name": name, "mark": mark}
 
 
 def _arm(flight: Flight, look: dict[str, Any]) -> dict[str, Any]:
@@ -133,7 +157,8 @@ def _arm(flight: Flight, look: dict[str, Any]) -> dict[str, Any]:
         "reward": _rounded(np.cumsum([0, *flight.rewards])),
         "changed": [],
         "governed": [],
-        "noReturn": None,
+        "mark": None,  # a step, and what it is
+        "fan": [],
     }
 
 

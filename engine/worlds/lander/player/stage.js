@@ -42,12 +42,17 @@ class Stage {
 
   drawRoute(pen, arm, path) {
     const { palette, em, reel } = this;
+    for (const other of arm.fan) {
+      const colour = other.landed ? arm.paint : palette.danger, points = other.path.map((point) => this.place(point));
+      stroke(pen, points, colour, 1, { alpha: 0.3 });
+      dot(pen, points.at(-1), 0.12 * em, colour);
+    }
     if (reel.window) stroke(pen, path.slice(reel.window[0], reel.window[1] + 1), arm.paint, 0.8 * em, { alpha: 0.2 });
     stroke(pen, path, arm.paint, 1.2, { alpha: 0.55, dashed: arm.dashed });
     this.drawMarks(pen, arm, path, Infinity, 0.5);
-    if (arm.noReturn === null) return;
-    const [x, y] = path[arm.noReturn], reach = 0.8 * em + this.scale;
-    const label = "point of no return", width = pen.measureText(label).width;
+    if (!arm.mark) return;
+    const [step, label] = arm.mark, [x, y] = path[Math.min(step, arm.steps)], reach = 0.8 * em + this.scale;
+    const width = pen.measureText(label).width;
     const away = x + reach + width + 6 > this.width && x > this.width / 2 ? -1 : 1;
     const left = clamp(x + away * (reach + 2) - (away < 0 ? width : 0), 4, this.width - width - 4);
     stroke(pen, [[x, y], [x + away * reach, y - reach]], palette.danger, 1);

@@ -1,5 +1,6 @@
 """The search for holds: bred on the flight model, raced in Box2D, and measured there on new draws."""
 
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -17,10 +18,10 @@ MODEL_FLIGHTS = 600  # in a generation, for a flight of up to USUAL_STEPS
 USUAL_STEPS = 200
 FEWEST_GENERATIONS, MOST_GENERATIONS = 2, 8
 RESTARTS = 3  # since a race on the model soon settles on one kind of correction
-HEATS = ((8, 4), (2, 12))  # in Box2D: how many leaders fly, and how often
+ENTRANTS, HEAT_DRAWS, FINALISTS, FINAL_DRAWS = 8, 4, 2, 14  # in Box2D
 BOX2D_FLIGHTS, BOX2D_GENERATIONS = 200, 5  # for when the model misleads
 SURE, SURE_DRAWS = 0.94, 12
-FINALISTS = 3
+MOST_VETTED = 5  # rounds of leaders
 
 
 def find_holds(archive: Archive[HoldProblem]) -> None:
@@ -28,28 +29,42 @@ def find_holds(archive: Archive[HoldProblem]) -> None:
     if problem.needless:
         return
     share = min(USUAL_STEPS / problem.held.steps, 1) ** 0.5
-    race = _race(problem, exact=True)
+    race, leaders = _race(problem, exact=True), partial(_leaders, problem, {})
     for restart in range(RESTARTS):
         model = _race(problem, exact=False, seed=restart)
         model.explore(int(2 * share * MODEL_FLIGHTS))
         for generation in range(1, MOST_GENERATIONS + 1):
             archive.progress(0.7 * (restart + generation / MOST_GENERATIONS) / RESTARTS)
             model.breed(int(share * MODEL_FLIGHTS))
-            if generation >= FEWEST_GENERATIONS and _sure(model):
+            if generation >= FEWEST_GENERATIONS and _sure(model, model.leaders(1)):
                 break
-        for heat, (leaders, draws) in enumerate(HEATS):
-            race.run(draws * (race if heat else model).leaders(leaders))
-        if _sure(race):
+        race.run(HEAT_DRAWS * (leaders(model, ENTRANTS) or model.leaders(ENTRANTS)))
+        race.run(FINAL_DRAWS * leaders(race, FINALISTS))
+        if _sure(race, leaders(race, 1)):
             break
     for generation in range(BOX2D_GENERATIONS):
-        if _sure(race):
+        if _sure(race, leaders(race, 1)):
             break
         archive.progress(0.7 + 0.2 * generation / BOX2D_GENERATIONS)
         race.breed(int(share * BOX2D_FLIGHTS))
-        race.run(10 * race.leaders(3))
+        race.run(FINAL_DRAWS * leaders(race, FINALISTS))
     archive.progress(0.9)
-    _choose(archive, race)
+    archive.plans, archive.gain, archive.distance = archive.plans[:0], np.empty(0), np.empty(0)
+    if best := leaders(race, 1):
+        archive.reserve, archive.findings = plans_of(best, problem.steps), _measured(problem, best[0])
     archive.progress(1.0)
+
+
+def _leaders(problem: HoldProblem, lands: dict[Correction, bool], race: Race, count: int) -> list[Correction]:
+    """Those that also land this very flight, under its own noise. `lands` remembers which do."""
+    for _ in range(MOST_VETTED):
+        if new := [leader for leader in race.leaders(count) if leader not in lands]:
+            played = rollout(problem, plans_of(new))
+            lands |= zip(new, played.allowed & (played.distance <= problem.question.budget), strict=True)
+        race.barred = {correction for correction, landed in lands.items() if not landed}
+        if sum(lands.get(leader, False) for leader in race.leaders(count)) > count // 2:
+            break
+    return [leader for leader in race.leaders(len(race.merits)) if lands.get(leader)][:count]
 
 
 def _race(problem: HoldProblem, exact: bool, seed: int = 0) -> Race:
@@ -62,9 +77,8 @@ def _race(problem: HoldProblem, exact: bool, seed: int = 0) -> Race:
     )
 
 
-def _sure(race: Race) -> bool:
-    (leader,) = race.leaders(1)
-    return race.chance(leader) >= SURE and len(race.merits[leader]) >= SURE_DRAWS
+def _sure(race: Race, leaders: list[Correction]) -> bool:
+    return any(race.chance(own) >= SURE and len(race.merits[own]) >= SURE_DRAWS for own in leaders)
 
 
 def _actions(settings: Settings) -> list[Action]:
@@ -73,20 +87,6 @@ def _actions(settings: Settings) -> list[Action]:
     sides = [side for side in (left, right) if abs(side) == 1]
     actions: list[Action] = list(product((None, -1.0, LEAST_MAIN, most), (None, 0.0, *sides)))
     return actions[1:]
-
-
-def _choose(archive: Archive[HoldProblem], race: Race) -> None:
-    """The best that also lands this very flight."""
-    problem, leaders = archive.problem, race.leaders(6 * FINALISTS)
-    for finalists in (leaders[:FINALISTS], leaders[FINALISTS:]):
-        played = rollout(problem, plans_of(finalists, problem.steps)) if finalists else None
-        if played and len(
-            good := np.flatnonzero(played.allowed & (played.distance <= problem.question.budget))
-        ):
-            archive.reserve = played.plans[good[:1]]
-            archive.plans, archive.gain, archive.distance = archive.plans[:0], np.empty(0), np.empty(0)
-            archive.findings = _measured(problem, finalists[good[0]])
-            return
 
 
 def _measured(problem: HoldProblem, correction: Correction) -> dict[str, Any]:
