@@ -94,8 +94,8 @@ def overview_html(
     """Each world's findings, and the bad files, in one page that needs no network."""
     parts = ["<h1>Audit</h1>"]
     if people is not None and len(people):
-        said, tables = ranked(people)
-        parts.append(f"<h2>People</h2><p><b>{escape(said)}</b></p>")
+        said, tables, note = ranked(people)
+        parts.append(f"<h2>People</h2><p><b>{escape(said)}</b></p><p>{escape(note)}</p>")
         parts += [
             f"<h3>{title}</h3>{table.to_html(index=False, border=0, na_rep='')}"
             for title, table in tables.items()

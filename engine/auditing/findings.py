@@ -17,10 +17,10 @@ def by_world(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {str(world): rows for world, rows in ranked.groupby("world")}
 
 
-def ranked(people: pd.DataFrame) -> tuple[str, dict[str, pd.DataFrame]]:
-    """A headline, and tables by their titles. A row's index is that of the person whom it leads to."""
+def ranked(people: pd.DataFrame) -> tuple[str, dict[str, pd.DataFrame], str]:
+    """A headline, tables by their titles, and a note. A row's index is that of the person it leads to."""
     ranking = world_named(people["world"][0]).ranking
-    return ranking.headline(people), ranking.tables(people)
+    return ranking.headline(people), ranking.tables(people), ranking.NOTE
 
 
 def headline(rows: pd.DataFrame, world: str) -> str:

@@ -79,9 +79,10 @@ def audit(
     rows = table.to_pylist()
     lines = [row["error"] for row in rows if row["error"]]
     if len(people := read_people(out)):
-        said, tables = findings.ranked(people)
+        said, tables, note = findings.ranked(people)
         lines += [
             said,
+            note,
             *(
                 f"{title}\n{own.head(5).to_string(index=False, max_colwidth=40)}"
                 for title, own in tables.items()

@@ -30,9 +30,7 @@ def frontier_figure(repair: Repair) -> Spec:
     colours = [ORIGINAL] + [COUNTERFACTUAL] * (len(trials) - 1)
     looks = [(16, "circle") if trial.name == chosen else (10, "circle-open") for trial in trials]
     # The search's patches lie too close together for a label each.
-    labels = [
-        "Chosen" if trial.name == chosen else trial.name * (number < 2) for number, trial in enumerate(trials)
-    ]
+    labels = [trial.name * (number < 2) for number, trial in enumerate(trials)]
     return figure(
         "Failure rate against the amount of change",
         [

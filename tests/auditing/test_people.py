@@ -27,7 +27,7 @@ def clinic(tmp_path_factory):
 
 def test_people_are_ranked_by_their_lows_and_by_their_reviews(clinic):
     folder, out, bobs_lows = clinic
-    (said, tables), anns = ranked(read_people(out)), review(load(folder / "ann.csv"))
+    (said, tables, _), anns = ranked(read_people(out)), review(load(folder / "ann.csv"))
     lowest, gaining = (tables[title].iloc[0] for title in ("Most often low", "Most to gain"))
     assert "bob" in lowest["Person"] and lowest["Low, %"] == round(bobs_lows, 1)
     assert "ann" in gaining["Person"] and gaining["Review's gain"] == round(anns.gain, 2) > 0

@@ -6,11 +6,13 @@ from typing import Any
 import pandas as pd
 
 from otherwise.engine.worlds.glucose.clinic.consensus import dates_read, figures
+from otherwise.engine.worlds.glucose.clinic.notes import NO_ADVICE
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 from otherwise.engine.worlds.glucose.review import words
 from otherwise.engine.worlds.glucose.review.reviewing import review
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 
+NOTE = f"A review's gain is the fall in mean risk, plus 0.6 for each treated low a day less. {NO_ADVICE}"
 FEWEST_DAYS = 7
 MOST_LOW_PERCENT = 4  # the consensus target
 
@@ -42,7 +44,7 @@ def headline(people: pd.DataFrame) -> str:
     said = f"{len(low):,} of {len(people):,} people are low for {MOST_LOW_PERCENT}% of the time or more"
     if len(low):
         lowest = low.loc[low["low_percent"].idxmax()]
-        said += f", {lowest['label']} most ({lowest['low_percent']:.0f}%)"
+        said += f", {lowest['label']} most ({lowest['low_percent']:.1f}%)"
     said += f". A review finds changes for {len(gaining):,}"
     if len(gaining):
         said += f", and gains most for {gaining.loc[gaining['review_gain'].idxmax(), 'label']}"

@@ -9,7 +9,7 @@ from otherwise.pages.widgets.frame import say
 
 def show_people(people: pd.DataFrame) -> int | None:
     """Returns the index of the person who was clicked."""
-    said, tables = ranked(people)
+    said, tables, note = ranked(people)
     say(said, "answer")
     title = st.segmented_control(
         "Ranking", list(tables), default=next(iter(tables)), required=True, label_visibility="collapsed"
@@ -22,5 +22,5 @@ def show_people(people: pd.DataFrame) -> int | None:
         on_select="rerun",
         selection_mode="single-cell",
     )
-    st.caption("Click a row to open that person's page.")
+    st.caption(f"Click a row to open that person's page. {note}")
     return next((tables[title].index[row] for row, _ in shown.selection.cells), None)

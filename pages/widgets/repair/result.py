@@ -33,7 +33,7 @@ def show_repair(repair: Repair, folder: Path) -> None:
             f"**Failures against change,** in {repair.frontier[0].rate.episodes} other {repair.things}"
         )
         draw(frontier_figure(repair), "repair.frontier")
-        st.caption("Lines, and the ranges in brackets, are 95% intervals.")
+        st.caption("A filled point is the chosen patch. Lines, and ranges in brackets, are 95% intervals.")
     if repair.offered:
         with right:
             st.markdown("**The patch in rules**")
