@@ -82,7 +82,7 @@ def redraw_seconds(page: Page, choice: str, places: list[float]) -> dict[str, fl
 
 def on_a_flight(browser: Browser, address: str, table: str) -> dict:
     with tab(browser, address, reduced_motion="reduce") as page:
-        page.goto(f"{address}/lander?condition=high&threshold=1.5")
+        page.goto(f"{address}/lander")
         page.locator(".stage b").first.wait_for()
         upload = {"name": "flight.csv", "mimeType": "text/csv", "buffer": table.encode()}
         page.locator("input[type=file]").first.set_input_files(upload)

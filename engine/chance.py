@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otherwise.engine.arrays import Array, Indices
+from otherwise.engine.arrays import Array, Indices, Mask
 
 # Plays n x steps x d plans, which count from step 0 and leave NaN to the agent. Each copy is the recording up
 # to its own start, and from there meets noise that no earlier call has drawn. A success gives 1 or a little
@@ -73,7 +73,7 @@ def luck(trial: Trial, steps: int, parts: int, succeeded: bool) -> Luck:
 def chance(trial: Trial, plan: Array, start: int) -> float:
     """Of success with one plan, under other noise from `start` on."""
 
-    def wins(draws: int) -> Array:
+    def wins(draws: int) -> Mask:
         return trial(np.repeat(plan[None], draws, axis=0), np.full(draws, start)) >= 1
 
     won = wins(CLEAR_DRAWS)

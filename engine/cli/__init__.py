@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, repair, sweep, train
+from otherwise.engine.cli import audit, dashboard, explain, inspect, people, preferences, repair, train
 from otherwise.engine.errors import InputError
 from otherwise.engine.worlds import WORLDS, world_named
 
@@ -23,7 +23,6 @@ for name in WORLDS:
 app.command()(train.train)
 app.command()(audit.audit)
 app.command()(repair.repair)
-app.command()(sweep.sweep)
 app.command("compile")(dashboard.compile_kernels)
 app.command()(preferences.preferences)
 

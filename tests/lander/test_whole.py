@@ -1,6 +1,7 @@
 """With someone at the controls: whole flights, luck, and corrections that hold. Gymnasium judges them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from otherwise.engine import (
     explain,
     fly,
     load_agent,
+    luck,
     override,
     reopen,
     rescue,
@@ -19,6 +21,7 @@ from otherwise.engine import (
     verify,
 )
 from otherwise.engine.chance import Luck
+from otherwise.engine.readers.agents import shipped_agent
 from otherwise.engine.worlds.lander import words
 from otherwise.engine.worlds.lander.flight import RANKS, outcome
 from otherwise.engine.worlds.lander.physics import throttles
@@ -152,3 +155,35 @@ def test_a_sweep_counts_gymnasiums_landings():
     assert swept.landed == (np.array(endings) == "landed").mean(axis=2).tolist() and np.ptp(swept.landed)
     with pytest.raises(InputError, match="gravities"):
         sweep(sinking, [3])
+
+
+def test_an_agent_that_explored_goes_on_exploring():
+    agent, rng = shipped_agent("lander"), np.random.default_rng(0)
+    episode = fly(
+        lambda _, seen: (agent.outputs(seen[None])[0] + rng.normal(0, 0.4, 2)).clip(-1, 1), 3, steps=120
+    )
+    np.testing.assert_array_equal(
+        override(episode, (20, 30), agent=agent).counterfactual["actions"], episode.actions
+    )
+    arm = override(episode, (20, 22), main=1, agent=agent).counterfactual
+    noise, recorded = (
+        (actions - agent(seen))[22:60]
+        for seen, actions in ((arm["observations"], arm["actions"]), (episode.observations, episode.actions))
+    )
+    assert np.corrcoef(noise.ravel(), recorded.ravel())[0, 1] > 0.8
+
+
+def test_a_recording_that_is_cut_short_needs_no_rescue_if_its_agent_lands(flights):
+    episode = fly(load_agent(sinking, "lander"), flights[1].seed, steps=60)
+    explanation = rescue(episode, agent=sinking)
+    assert "cut short" in explanation.reason and verify(explanation) < 1e-6
+    np.testing.assert_array_equal(explanation.counterfactual["actions"], episode.actions)
+    assert luck(episode, sinking) == words.luck_of(explanation)
+
+
+def test_a_rebuilt_flight_gains_what_its_arms_show(flights):
+    explanation = explain(replace(flights[1], seed=None), (30, 50), agent=sinking, max_edits=4)
+    before, after = explanation.original, explanation.counterfactual
+    assert explanation.found and "Not exact" in explanation.summary
+    assert explanation.gain == pytest.approx(after["rewards"].sum() - before["rewards"].sum())
+    assert (after["actions"][:50] != before["actions"][:50]).any(axis=1).sum() <= 4

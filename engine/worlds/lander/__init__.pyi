@@ -9,6 +9,7 @@ from . import solvers as solvers
 from . import styles as styles
 from . import warm_up as warm_up
 from . import words as words
+from .cli import COMMANDS as COMMANDS
 from .episode import LanderEpisode as LanderEpisode
 from .figures import comparison_figure as comparison_figure
 from .readers.registration import READERS as READERS

@@ -40,6 +40,8 @@ class Sweep:
             "{:.0%} at gravity {:g} and wind {:g}".format(shares[n], *worlds[n][::-1])
             for n in (shares.argmax(), shares.argmin())
         )
+        if best == worst:
+            return f"It lands {shares[0]:.0%} of {self.flights} flights in each world."
         return f"Of {self.flights} flights in each world, it lands between {worst}, and {best}.".replace(
             "-", "−"
         )

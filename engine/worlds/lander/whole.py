@@ -23,6 +23,7 @@ from otherwise.engine.worlds.lander.flight import RANKS, Flight
 from otherwise.engine.worlds.lander.lander import Lander
 from otherwise.engine.worlds.lander.problem import LanderProblem, RescueProblem
 from otherwise.engine.worlds.lander.record import Record
+from otherwise.engine.worlds.lander.simulators import Box2DSimulator
 
 FAN, FAN_POINTS = 12, 40
 OVERTIME = 250  # the steps that a search flies past the recording's end
@@ -96,6 +97,11 @@ class HoldProblem(RescueProblem):
 
     def unchanged(self, copies: int = 1) -> Array:
         return super().unchanged(copies) * (np.nan if self.controller else 1)
+
+    def simulator(self, exact: bool) -> Simulator:
+        """With nobody flying it is the recording, which may be cut short."""
+        steps = len(self.recorded) if self.controller else self.record.flight.steps
+        return Box2DSimulator(self.record, self.before, steps)
 
     def trial(self, exact: bool, searching: bool = False) -> Trial:
         pool = self._pool if exact else None

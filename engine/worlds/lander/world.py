@@ -163,6 +163,9 @@ class LanderWorld(World):
         recorded_landing = outcome(self.episode) == "landed"
         if rebuilt and lands and not recorded_landing:
             return "The rebuilt flight lands where the recording does not. Record the seed to rescue it."
+        cut_short = np.array_equal(problem.held.throttles[: record.flight.steps], record.flight.throttles)
+        if cut_short and problem.controller and not lands and settings.accepts(problem.held):
+            return "Nothing to rescue: the recording is cut short, and the agent goes on to land."
         allowed = np.array_equal(problem.held.throttles, record.flight.throttles)
         if allowed and (lands or (rebuilt and recorded_landing and settings.touchdown_speed is None)):
             return "Nothing to rescue: this flight already comes to rest on the pad."

@@ -25,3 +25,6 @@ def sweep(
     for power, shares in zip(swept.winds, swept.landed, strict=True):
         rows.append(f"Wind {power:<4g}" + "".join(f"{share:>7.0%}" for share in shares))
     show(asdict(swept) | {"summary": swept.summary}, "\n".join([swept.summary, *rows]), as_json)
+
+
+COMMANDS = (sweep,)
