@@ -115,10 +115,8 @@ def _undone(weeks: Weeks, pairs: Sequence[tuple[Event, Slip]], eating: bool) -> 
                 standing["background_u_per_min"][lane, first:stop] += added / 60
             else:
                 plans[lane, first:stop, part] += -added if part == MEAL else added
-    recorded, glucose = (
-        weeks.factual.glucose[: weeks.steps],
-        weeks.play(plans.clip(0), standing).glucose[:, 0],
-    )
+    recorded = weeks.factual.glucose[: weeks.steps]
+    glucose = weeks.play(plans.clip(0), standing).glucose[:, 0]
     glucose = 2 * recorded - glucose if eating else glucose
     for lane, (event, slip) in zip(lanes, pairs, strict=True):
         during, around = slice(event.start, event.stop), slice(slip.row, event.stop + 120 // step_min)

@@ -54,11 +54,9 @@ class Doses:
         """
         episode, counted = self.episode, self.covered_g[self.meals] > 0
         counted &= within(self.hours[self.eaten_at], change.span)
-        meals, hours, unknown = (
-            self.meals[counted],
-            within(self.hours, change.span),
-            np.full(episode.steps, np.nan),
-        )
+        meals = self.meals[counted]
+        hours = within(self.hours, change.span)
+        unknown = np.full(episode.steps, np.nan)
         match change.kind:
             case "basal":
                 delivered = unknown if self.pump or episode.closed_loop else episode.basal_u_per_h

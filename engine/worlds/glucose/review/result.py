@@ -98,11 +98,9 @@ class Review:
 
     def to_json(self) -> dict[str, Any]:
         def described(change: Change) -> dict[str, Any]:
-            setting, check, measured = (
-                self.therapy.get(change.kind),
-                self.checks.get(change),
-                self.measured[change],
-            )
+            setting = self.therapy.get(change.kind)
+            check = self.checks.get(change)
+            measured = self.measured[change]
             values = [
                 dict(zip(("from_hour", "old", "new"), own, strict=True))
                 for own in (setting.rewritten(change) if setting else ())

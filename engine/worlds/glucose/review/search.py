@@ -162,10 +162,8 @@ class Search:
         others = [_without(changes, number) for number in range(len(changes))]
         replay, checks = self.weeks.replay([changes, *others], BODIES), []
         worths = replay.worths[:, replay.drawn].sum(axis=2)
-        lows, too_low = (
-            replay.more_low[:, replay.drawn].sum(axis=2),
-            self.weeks.low_percents.mean() > LOW_TARGET_PERCENT,
-        )
+        lows = replay.more_low[:, replay.drawn].sum(axis=2)
+        too_low = self.weeks.low_percents.mean() > LOW_TARGET_PERCENT
         rivals = [
             [rest, changes, *((*rest, change.resized(size)) for size in _other_sizes(change))]
             for rest, change in zip(others, changes, strict=True)

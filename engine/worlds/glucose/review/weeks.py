@@ -115,10 +115,8 @@ class Weeks:
             treated = copies.lanes.done[..., MEAL].reshape(glucose.shape) / TREATMENT_G
         more_treated = treated @ self.shares * 1440 / step_min
         risk = deviation(glucose, self.settings) ** 2 - deviation(recorded, self.settings) ** 2
-        gains, low = (
-            -risk @ self.shares - TREATMENT_COST * more_treated,
-            100 * (_lowness(glucose) - _lowness(recorded)),
-        )
+        gains = -risk @ self.shares - TREATMENT_COST * more_treated
+        low = 100 * (_lowness(glucose) - _lowness(recorded))
         worths = gains - (low * self._low_prices) @ self.shares
         more_u = copies.doses - factual.doses[:steps] + standing["background_u_per_min"]
         shown = np.where(self.known, glucose, np.where(self.read, recorded, np.nan))

@@ -247,10 +247,8 @@ def saved(count: Count) -> str:
 
 
 def unexplained(causes: Causes) -> str:
-    left, total = (
-        len(causes.unexplained),
-        len(causes.unexplained) + sum(len(count.cases) for count in causes.counts),
-    )
+    left = len(causes.unexplained)
+    total = len(causes.unexplained) + sum(len(count.cases) for count in causes.counts)
     if not total:
         return "No low or high lasts 15 minutes."
     return f"For {left} of the {total} lows and highs the data shows no single cause." if left else ""

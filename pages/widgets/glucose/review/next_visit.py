@@ -1,6 +1,6 @@
 """The Next visit tab: two periods side by side, and what came of a saved review."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import streamlit as st
 
@@ -10,7 +10,7 @@ from otherwise.engine.worlds.glucose.clinic.consensus import dates_read
 from otherwise.engine.worlds.glucose.figures.days import profiles_figure
 from otherwise.engine.worlds.glucose.report import parts
 from otherwise.engine.worlds.glucose.review import visits, words
-from otherwise.engine.worlds.glucose.review.period import Period, latest, settings_changed
+from otherwise.engine.worlds.glucose.review.period import USUAL_DAYS, Period, settings_changed
 from otherwise.engine.worlds.glucose.review.result import SavedReview
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working
@@ -69,10 +69,9 @@ def _day(day: date) -> str:
 
 
 def _halves(visit: GlucoseVisit) -> tuple[Period, Period]:
-    """Of the last four weeks."""
-    first, last = latest(visit.episode)
-    middle = first + timedelta(((last - first).days + 1) // 2)
-    return (first, middle - visits.DAY), (middle, last)
+    """Of the last four weeks' worth of days with readings."""
+    days = dates_read(visit.episode)[-USUAL_DAYS:].tolist()
+    return (days[0], days[len(days) // 2 - 1]), (days[len(days) // 2], days[-1])
 
 
 def _saved_review(visit: GlucoseVisit) -> None:
