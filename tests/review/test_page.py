@@ -27,6 +27,11 @@ def test_a_clinician_reviews_an_export_prints_it_and_comes_back(page, life, revi
     page.get_by_text(re.compile("^Carb ratio, ")).first.click()
     expect(screen.sentence).not_to_have_text(proposed)
     screen.idle()
+    switched = screen.sentence.inner_text()
+    page.get_by_role("slider", name="Size of the change: Bolus timing").first.press("Home")
+    expect(page.get_by_text("Your own, and not checked on other days.")).to_be_visible()
+    screen.idle()
+    assert screen.sentence.inner_text() != switched
     page.get_by_role("button", name="Back to the review's own").click()
     expect(screen.sentence).to_have_text(proposed)
     screen.idle()

@@ -57,12 +57,12 @@ def review(
     from otherwise.engine.worlds.glucose.review import words
 
     unit, days = unit_named(unit_name), [day and day.date() for day in (first_day, last_day)]
-    asked = {
+    asked: dict[str, Any] = {
         "locked": locked or (),
         "now": parse_settings(now, "--now"),
         "settings": parse_settings(settings),
     }
-    result = engine.review(recording, *days, rules=rules or (), **asked)
+    result = engine.review(recording, days[0], days[1], rules=rules or (), **asked)
     if save:
         write_atomically(save, json.dumps(result.to_json(), indent=1).encode())
     if report:
@@ -75,7 +75,8 @@ def review(
     if not result.reason:
         lines += ["", *_table(words.figures_table(result, unit)), ""]
         lines += [
-            f"- {c.cause.capitalize()}: {words.counted(c)}; {words.saved(c)}." for c in result.causes.counts
+            f"- {c.cause.capitalize()}: {words.counted(c)}; avoiding it saves {words.saved(c)}."
+            for c in result.causes.counts
         ]
         lines += filter(None, [words.unexplained(result.causes), *words.notes(result)])
     show(result.to_json(), "\n".join([*lines, NO_ADVICE]), as_json)

@@ -77,7 +77,7 @@ def causes(weeks: Weeks) -> Causes:
             rival = max((case.share for case in own if case.slip.cause != best.slip.cause), default=0)
             cases += [best] * (best.share - rival >= LEAST_LEAD)
     counts = [
-        Count(cause, own) for cause in Cause if (own := tuple(c for c in cases if c.slip.cause == cause))
+        Count(cause, alike) for cause in Cause if (alike := tuple(c for c in cases if c.slip.cause == cause))
     ]
     counts.sort(key=lambda count: -sum(case.share * case.event.burden for case in count.cases))
     explained = {case.event for case in cases}
@@ -103,7 +103,8 @@ def _tried(weeks: Weeks) -> dict[Event, list[Case]]:
 
 def _undone(weeks: Weeks, pairs: Sequence[tuple[Event, Slip]], eating: bool) -> Iterator[Case]:
     """Food that nobody logged cannot be taken away, so as much is added and its effect is turned round."""
-    step_min, free_from, lanes = weeks.doses.step_min, [], []
+    step_min, lanes = weeks.doses.step_min, []
+    free_from: list[int] = []
     for event, slip in pairs:
         lanes.append(next((n for n, row in enumerate(free_from) if row <= slip.row), len(free_from)))
         free_from[lanes[-1] : lanes[-1] + 1] = [event.stop + APART_MIN // step_min]
@@ -123,7 +124,7 @@ def _undone(weeks: Weeks, pairs: Sequence[tuple[Event, Slip]], eating: bool) -> 
         before, after = (np.nansum(_beyond(arm[during], event)) for arm in (recorded, glucose[lane]))
         read = np.isfinite(glucose[lane, around])
         outside = [
-            np.sum(read & ((arm[around] < LOW_MGDL) | (arm[around] > HIGH_MGDL)))
+            np.count_nonzero(read & ((arm[around] < LOW_MGDL) | (arm[around] > HIGH_MGDL)))
             for arm in (recorded, glucose[lane])
         ]
         saved = (outside[0] - outside[1]) * step_min / 60

@@ -91,7 +91,8 @@ class Reviewer:
                 f"{episode.name}: {kind} gives none of this person's insulin; choose from {', '.join(kinds)}."
             )
         weeks = self.weeks.asking({**self.therapy, **typed}, question.settings)
-        changes, checks, luck = question.changes, {}, 0.0
+        changes, luck = question.changes, 0.0
+        checks: dict[Change, Check] = {}
         if changes is None:
             changes, checks, luck = self._search(weeks, question, progress)
         changes = tuple(change for change in changes if _is_free(change.kind, question.settings))

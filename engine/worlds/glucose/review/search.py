@@ -95,7 +95,8 @@ class Search:
             for span, step in product(SPANS[kind], steps):
                 yield _moved(changes, kind, span, step)
         # Too much of one insulin often hides too little of the other, and neither change helps alone.
-        for background in {"basal", "long_acting"} & {*self.kinds} if "meal_insulin" in self.kinds else ():
+        backgrounds = [kind for kind in self.kinds if kind in ("basal", "long_acting")]
+        for background in backgrounds if "meal_insulin" in self.kinds else ():
             for step, meals in product((-0.1, 0.1), (-1, -2)):
                 yield _moved(
                     _moved(changes, background, ALL_DAY, step), "meal_insulin", ALL_DAY, meals * step

@@ -163,7 +163,7 @@ class Slips:
         fasting = not eaten and not self.doses.meal_u[lead].any()
         course = self.glucose[lead[0] : event.start + self._hour]
         if event.kind == "high":  # and neither a rebound, nor a meal that nobody logged
-            fasting &= (
+            fasting &= bool(
                 course.min() > LOW_MGDL + 5
                 and np.max(course[self._hour :] - course[: -self._hour], initial=0) < 55
             )

@@ -23,6 +23,7 @@ from otherwise.engine.worlds.glucose.review.doses import Doses
 from otherwise.engine.worlds.glucose.review.therapy import Therapy
 from otherwise.engine.worlds.glucose.settings import Settings, deviation
 from otherwise.engine.worlds.glucose.simulator import GlucoseSimulator, Trace
+from otherwise.engine.worlds.glucose.twin import Twin
 from otherwise.engine.worlds.glucose.world import GlucoseWorld
 
 TREATMENT_G, TREATMENT_COST = 15, 0.6  # a treated low a day counts as this much mean risk
@@ -99,7 +100,8 @@ class Weeks:
         basal = self.therapy.get("basal")
         scheduled = np.nan_to_num(basal.values[(2 * self.doses.hours).astype(int)]) if basal else np.zeros(1)
         lived = [self.doses.under(changes, scheduled, self.background_u_per_min) for changes in candidates]
-        return self.play(*(np.array(each) for each in zip(*lived, strict=True)), bodies, rules)
+        plans, standing = map(np.array, zip(*lived, strict=True))
+        return self.play(plans, standing, bodies, rules)
 
     def play(self, plans: Array, standing: np.ndarray, bodies: int = 1, rules: Sequence[str] = ()) -> Replay:
         """Of n x rows x PARTS actions, and n x rows of STANDING."""
@@ -123,7 +125,7 @@ class Weeks:
         return Replay(shown, gains, worths, low @ self.shares, more_treated, more_u @ self.shares * 1440)
 
 
-def _around(hourly: Array) -> Array:
+def _around(hourly: np.ndarray) -> Array:
     return hourly + np.roll(hourly, 1) + np.roll(hourly, -1)
 
 
@@ -141,8 +143,8 @@ def _snacking_as_seen(factual: Factual) -> Patient:
     Weeks hold dozens of lows. Were a snack taken to do more than it did, each that a change moves or spares
     would add a swing of its own, and no change would seem to help.
     """
-    patient, imputed, reach = copy(factual.patient), factual.imputed, REBOUND_MIN // factual.imputed.step_min
-    if (reactions := patient.reactions) is None:
+    patient, imputed, reach = factual.patient, factual.imputed, REBOUND_MIN // factual.imputed.step_min
+    if not isinstance(patient, Twin) or (reactions := patient.reactions) is None:
         return patient
     snack, glucose, steps = reactions.snacks[0], factual.glucose, len(factual.doses)
     low = imputed.sensor < snack["under_mgdl"]
@@ -159,8 +161,7 @@ def _snacking_as_seen(factual: Factual) -> Patient:
     rows = np.flatnonzero(low)[:, None] + np.arange(reach + 1)
     seen, snacks = np.median(glucose[rows].max(axis=1) - glucose[rows[:, 0]]), reactions.snacks.copy()
     snacks["rise_mgdl"] *= min(seen / max(modelled, 1), 1)
-    patient.reactions = replace(reactions, snacks=snacks)
-    return patient
+    return replace(patient, reactions=replace(reactions, snacks=snacks))
 
 
 def _lowness(glucose_mgdl: Array) -> Array:

@@ -257,15 +257,14 @@ def unexplained(causes: Causes) -> str:
 def causes_table(comparison: Comparison, columns: tuple[str, str]) -> Table:
     """Each count is for a week."""
     weekly = [
-        own
-        and {capitalised(count.cause): 7 * len(count.cases) / days for count in own.counts}
+        {capitalised(count.cause): 7 * len(count.cases) / days for count in own.counts}
         | {"No single cause": 7 * len(own.unexplained) / days}
+        if own
+        else {}
         for own, days in zip(comparison.causes, map(len, map(dates_read, comparison.episodes)), strict=True)
     ]
     names = [
-        name
-        for name in (*map(capitalised, Cause), "No single cause")
-        if any(own and name in own for own in weekly)
+        name for name in (*map(capitalised, Cause), "No single cause") if any(name in own for own in weekly)
     ]
     return {
         name: {

@@ -33,12 +33,15 @@ def next_visit_panel(visit: GlucoseVisit) -> None:
     def choose(first: Period, second: Period) -> None:
         state.periods = first, second
 
+    def split_at(day: date | None) -> None:
+        state.periods = day and visits.around(day, episode)
+
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         period_picker(visit, "First period", first, lambda period: choose(period, second))
         period_picker(visit, "Second period", second, lambda period: choose(first, period))
         if changed := [day for day in settings_changed(episode) if days[0] < day <= days[-1]]:
             at = second[0] if second[0] in changed and first[1] + visits.DAY == second[0] else None
-            split = visit.bound("changed", at, lambda day: day and choose(*visits.around(day, episode)))
+            split = visit.bound("changed", at, split_at)
             st.selectbox(
                 "Settings changed on", changed, None, _day, placeholder="Choose a day", width=165, **split
             )

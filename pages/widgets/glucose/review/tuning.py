@@ -71,7 +71,7 @@ def change_rows(visit: GlucoseVisit, proposed: Review) -> None:
         size.select_slider(
             f"Size of the change: {words.title(change)}",
             options,
-            format_func=lambda size, change=change: _size(change.resized(size)),  # type: ignore[misc]
+            format_func=partial(_size, change),
             disabled=not on,
             label_visibility="collapsed",
             **visit.bound(f"{key}.{hash(tuple(options))}", change.size, partial(resize, change)),
@@ -86,7 +86,8 @@ def change_rows(visit: GlucoseVisit, proposed: Review) -> None:
         )
 
 
-def _size(change: Change) -> str:
+def _size(change: Change, size: float) -> str:
+    change = change.resized(size)
     return "as now" if change.size == neutral(change.kind) else words.amount(change).removesuffix(" insulin")
 
 
