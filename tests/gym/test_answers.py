@@ -8,6 +8,7 @@ import pytest
 from gymnasium import wrappers
 
 from otherwise.engine import Environment, InputError, explain, load, open_world, plot, reopen, save, verify
+from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.gym.copies import Cloned, Forked, Replayed
 from tests.gym.conftest import QUICK, act, stock
 
@@ -110,6 +111,12 @@ def test_no_change_in_no_change_out_and_a_scaled_action_stays_in_its_space(pendu
     assert all(np.array_equal(same.original[name], same.counterfactual[name]) for name in same.original)
     assert np.abs(scaled(10).counterfactual["actions"]).max() == 2
     assert len(plot(scaled(10)).data) == 10
+
+
+def test_a_what_if_is_told_by_the_users_own_change_and_not_by_the_reaction_to_it():
+    edits = [{"part": "thigh", "start": 370, "stop": 390, "value": 1}]
+    explanation = explain(ASSETS / "samples/gym/hopper.zip", kind="whatif", edits=edits)
+    assert explanation.summary.startswith("More thigh from step 370") and "foot" not in explanation.summary
 
 
 def test_the_distance_and_the_count_of_edits_are_kept(pendulum):

@@ -94,6 +94,8 @@ def changes(explanation: Explanation) -> np.ndarray:
 def _changes(explanation: Explanation) -> str:
     """The largest changes by part, in the order of time."""
     start, change, parts = explanation.window[0], changes(explanation), explanation.answer.details["parts"]
+    if (edits := explanation.question.edits) and not explanation.question.rules:
+        change = change * np.isin(parts, [edit.part for edit in edits])  # the other parts only react
     if explanation.answer.details["discrete"]:
         chosen = explanation.answer.tail["actions"][: len(change), 0]
         kinds = [(f"{parts[0]} {n:g}", 1.0 * (chosen == n) * (change[:, 0] != 0)) for n in np.unique(chosen)]
