@@ -34,7 +34,7 @@ def next_visit_panel(visit: GlucoseVisit) -> None:
         state.periods = first, second
 
     def split_at(day: date | None) -> None:
-        state.periods = day and visits.around(day, episode)
+        state.periods = visits.around(day, episode) if day else None
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         period_picker(visit, "First period", first, lambda period: choose(period, second))
