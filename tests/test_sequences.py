@@ -131,7 +131,7 @@ class User:
         if saved.question.agent is None:
             assert ask(saved.episode, saved.question).summary == saved.summary
         self.put(path)
-        expect(self.page.locator(".st-key-files")).to_contain_text(path.stem[6:])
+        expect(self.page.locator(f".st-key-files-{self.world}")).to_contain_text(path.stem[6:])
         self.shows(*shown)
         self.uploaded = True
 
