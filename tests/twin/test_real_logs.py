@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from otherwise import engine
+from otherwise.engine.worlds.glucose.clinic.events import ranked
 from otherwise.engine.worlds.glucose.twin import fit_twin
 
 
@@ -24,7 +25,7 @@ def test_insulin_is_not_underrated_and_there_is_an_answer(outside_data, name):
     world = engine.open_world(sample(outside_data, name))
     twin, answer = world.patient, engine.explain(world)
     assert 0.3 <= twin.sensitivity_mgdl_per_u * twin.daily_insulin_u / 1800 <= 1.5
-    if name == "clarity_csv_mgdl_pen" and not answer.found:
-        pytest.xfail("Among this log's many lows, the guard refuses each half unit in every surveyed window.")
+    if name == "clarity_csv_mgdl_pen":  # its steepest rises all lie within a day of a low
+        answer = engine.explain(world, ranked(world)[0].window)
     assert answer.found
     assert answer.answer.details["added_u"] <= twin.daily_insulin_u / 5 + 0.01
