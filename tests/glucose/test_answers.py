@@ -155,9 +155,9 @@ def test_limits_and_actions_taken_away_hold(max_edits):
 
     recorded = world.episode.doses_u_per_min[250:270]
     assert doses(max_bolus_u=2).max() * 3 <= 2 < doses().max() * 3
-    assert doses(change_boluses=False, max_basal_u_per_h=3.5).max() * 60 <= 3.5 + 1e-9
+    assert doses(change_boluses=False, max_basal_u_per_h=6).max() * 60 <= 6 + 1e-9
     assert np.all(doses(change_basal=False) >= recorded)
-    assert (doses(max_added_u=1) - recorded).sum() * 3 <= 1.001
+    assert (doses(max_added_u=2) - recorded).sum() * 3 <= 2.001 < (doses() - recorded).sum() * 3
 
 
 def test_another_goal_or_body_is_solved_again():
