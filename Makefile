@@ -6,11 +6,12 @@ BIN := .venv/bin
 run: install
 	$(BIN)/otherwise
 
+# A third worker fills the time that the others spend waiting for the browser.
 test: install browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(addprefix .venv/typing/otherwise/,app.py engine pages)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 install: .venv/installed
 

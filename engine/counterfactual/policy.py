@@ -60,6 +60,10 @@ class Policy:
             to_budget = (budget - forced) / np.maximum(answers.distance - forced, 1e-9) * 0.9995
             shorter += [(answers.plans - recorded) * to_budget[:, None, None]]
         archive.evaluate(recorded + np.concatenate(shorter))
+        if "guard" in archive.refused and archive.gain.max(initial=0) < problem.least_gain:
+            # Where nothing may be added in sum, it is taken back over the window.
+            level = changes - changes.mean(axis=1, keepdims=True)
+            archive.evaluate(recorded + np.concatenate([share * level for share in SHORTENINGS]))
         # Its own knee and end are replayed too, so that refinement can never show less than they do.
         archive.reserve = frontier.spread(archive, points=1)
 

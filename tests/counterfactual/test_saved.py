@@ -107,3 +107,15 @@ def test_verify_exits_1_for_a_wrong_file(tmp_path):
     done = subprocess.run([COMMAND, "verify", path, "--json"], capture_output=True)
     assert done.returncode == 1
     assert json.loads(done.stdout) == {"largest_difference": pytest.approx(117, abs=0.01), "passed": False}
+
+
+@pytest.mark.parametrize("world", SAMPLES)
+def test_the_second_format_still_opens_whole(world):
+    path = FIRST_FORMAT.with_name("2") / f"{world}.json"
+    saved, explanation = json.loads(path.read_text()), reopen(path)
+    again = json.loads(to_bytes(explanation))
+    for key in ("gain", "distance", "frontier", "original", "counterfactual"):
+        assert again[key] == saved[key]
+    for key in ("question", "pins", "receipt", "view", "chosen"):
+        assert again["reopen"][key] == saved["reopen"][key]
+    assert verdict(explanation).passed
