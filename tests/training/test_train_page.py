@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import signal
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -111,8 +112,11 @@ def test_a_damaged_policy_gives_a_message_and_can_be_deleted(page):
 
     page.goto("/train")
     expect(damaged).to_be_visible()
+    deadline = time.monotonic() + 60
     page.get_by_role("button", name="Delete").first.click()
     press(page, "Delete for good")
+    while "Cut" in saved_policies("lander") and time.monotonic() < deadline:
+        page.wait_for_timeout(50)  # the message is also gone for a moment while the page runs
     expect(damaged).to_have_count(0)
     assert list(saved_policies("lander")) == ["Whole"]
 
