@@ -12,7 +12,7 @@ import pytest
 
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNERS = {"python": [sys.executable, "-c"], "sh": ["bash", "-ec"]}
 
 
@@ -34,10 +34,19 @@ def test_snippets_run(page, tmp_path):
         assert done.returncode == 0, done.stderr
 
 
-def test_links_lead_somewhere():
-    links = [
-        (page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    ]
-    assert (
-        links and [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
-    )
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\(([^)#]+\.md)", PAGES[0].read_text())
+    assert {ROOT / path for path in linked} == set(PAGES[1:])
