@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from benchmarks.promises import pick, random_question
 from otherwise.engine import ask, open_world, reopen
@@ -22,13 +23,6 @@ CHOICES = {
     ],
     "lander": ["fuel_price=3", "dead_engine=left", "rule=true", "size=-1", "after=autopilot"],
 }
-RUNS = """() => {
-  const app = document.querySelector("[data-test-script-state]");
-  window.ran = new Promise((done) => {
-    const look = () => app.dataset.testScriptState === "notRunning" && done();
-    new MutationObserver(look).observe(app, { attributeFilter: ["data-test-script-state"] });
-  });
-}"""
 
 
 @pytest.mark.parametrize("world", FORMS)
@@ -47,6 +41,11 @@ def test_the_address_holds_any_question(world):
         assert asked.settings.items() >= question.settings.items()
 
 
+def ends_a_run(frame):
+    message = ForwardMsg.FromString(frame)
+    return message.HasField("script_finished") and message.script_finished == message.FINISHED_SUCCESSFULLY
+
+
 class User:
     """Each method is a move, and asserts what that move must leave on the page."""
 
@@ -56,6 +55,7 @@ class User:
         self.sentence = page.locator(".say.answer, .say.plain").filter(visible=True).first
         self.saving = page.get_by_test_id("stDownloadButton").get_by_role("button", name="Save")
         self.uploaded = False
+        page.on("websocket", lambda socket: setattr(self, "socket", socket))
 
     def settled(self):
         """The answer, and all that is in force."""
@@ -65,9 +65,10 @@ class User:
         return self.sentence.inner_text(), self.chips.all_inner_texts()
 
     def runs(self, act):
-        self.page.evaluate(RUNS)
-        act()
-        self.page.evaluate("window.ran")
+        """The server says when the run is over. A busy browser may never show that it began."""
+        with self.socket.expect_event("framereceived", ends_a_run):
+            act()
+        self.page.evaluate("new Promise((done) => requestIdleCallback(done, { timeout: 2000 }))")
 
     def shows(self, sentence, chips):
         expect(self.sentence).to_have_text(sentence)
