@@ -34,7 +34,7 @@ SPANS: dict[Kind, tuple[Span, ...]] = {
     "meal_timing": (ALL_DAY, *MEALS.values()),
 }
 MOST_ROUNDS = 8
-OFTEN_LOW_PERCENT, BASAL_ACTS_H = 10, 3
+OFTEN_LOW_PERCENT, ACTS_H = 10, 3  # no insulin is raised so soon before an hour that is so often low
 MOST_MORE_LOW = 0.15  # points
 CAUTION = 0.7  # standard errors taken off a gain
 CHANGE_PRICE = 0.03
@@ -113,10 +113,8 @@ class Search:
         most, basal = self.weeks.settings.max_basal_u_per_h, self.weeks.therapy.get("basal")
         scales = sizes(changes, "basal", SLOTS)
         too_high = most is not None and basal and np.any((scales > 1) & (basal.values * scales > most))
-        lows_ahead = np.max(
-            [np.roll(self.weeks.low_percents, -hours) for hours in range(BASAL_ACTS_H)], axis=0
-        )
-        raised = (sizes(changes, "basal") > 1) | (sizes(changes, "long_acting") > 1)
+        lows_ahead = np.max([np.roll(self.weeks.low_percents, -hours) for hours in range(ACTS_H)], axis=0)
+        raised = np.any([sizes(changes, kind) > 1 for kind in LIMITS if kind != "meal_timing"], axis=0)
         return (
             len(changes) <= MOST_CHANGES
             and not too_high
