@@ -28,6 +28,13 @@ class Archive(Generic[Kind]):
         self.distance = self.gain = np.empty(0)
         self.add(rollout(self.problem, self.problem.unchanged()))
 
+    def move_to(self, problem: Kind) -> None:
+        """Judge what it holds again, by another view of the same question."""
+        self.problem, plans, reserve = problem, self.plans, self.reserve
+        self.clear()
+        self.reserve = reserve
+        self.evaluate(np.concatenate([plans, reserve, problem.unchanged()]))
+
     def evaluate(self, plans: Array) -> Rollout:
         """Play plans on the fast simulator, projected to what may be proposed, and add them."""
         return self.add(rollout(self.problem, self.problem.project(plans)))

@@ -12,6 +12,7 @@ from clinic.people import LEAD
 from clinic.physiology import Model
 from clinic.pumps import Device
 
+from benchmarks import safety
 from otherwise import engine
 from otherwise.engine.figures import svg
 from otherwise.engine.files import ASSETS
@@ -134,6 +135,22 @@ def test_a_low_that_a_snack_stops_still_counts(loop, meals):
     assert asked.counterfactual["reactions"][:, 2].sum() > 10
     assert not asked.answer.safe and "eaten for lows" in asked.summary
     assert re.search(r">\+\d+ g<", svg.to_svg(comparison_figure(asked)))
+
+
+def test_lows_get_answers_though_everyone_reacts():
+    world = engine.open_world(ASSETS / "samples" / "glucose" / "pens.csv")
+    asked = [(engine.ask(world, question), low) for question, low in safety.questions(world, 2) if low]
+    assert [answer.found for answer, _ in asked] == [True, True]
+    assert not [lapse for answer, low in asked for lapse in safety.lapses(world, answer, low)]
+
+
+def test_no_snack_is_taken_from_a_low_that_nobody_treated(loop, meals):
+    start, glucose = meals[2], loop.episode.sensor_mgdl.copy()
+    glucose[start + 2 * HOUR : start + 5 * HOUR] = 50
+    world = engine.open_world(replace(loop.episode, sensor_mgdl=glucose))
+    eased = engine.whatif(world, (start, start + 1), scale_bolus=0.3).counterfactual
+    low = slice(start + 2 * HOUR, start + 4 * HOUR)
+    assert not eased["reactions"][low, 2].any() and eased["glucose"][low].max() > 70
 
 
 @pytest.mark.parametrize("who", ["agent", "loop"])

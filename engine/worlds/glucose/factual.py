@@ -89,7 +89,7 @@ class Factual:
             model = Copies(imputed, logged, self.everyone[:1], 1, len(self.doses)).dose(self.doses[None])
 
         rows = slice(self.start, self.stop + 1)
-        self.sensor = self.glucose = _filled(imputed.glucose[rows], model.glucose[0, 0])
+        self.sensor = self.glucose = _filled(imputed.glucose[rows], model.glucose[0, 0] / logged.strength)
         # A logged reading is one sample, unclipped; simglucose's is a mean of two clipped ones.
         self._samples, self._limits, self._held = self.sensor, (-np.inf, np.inf), 0.0
         self._ends = model.ends[0]
@@ -158,11 +158,11 @@ class Factual:
 
     @cached_property
     def sentinels(self) -> Indices:
-        """The few bodies that stand in for the band's lower edge in a search: the most responsive ones."""
+        """The few bodies that stand in for the band's lower edge in a search: nearly the most responsive."""
         if len(self.everyone) <= 2:
             return self.everyone
         steps = np.array([90, 240, 480]) // self.imputed.step_min - 1
-        return np.union1d([0, 1], 2 + self.responses[2:, steps].argmax(axis=0))
+        return np.union1d([0, 1], 2 + self.responses[2:, steps].argsort(axis=0)[-2])
 
     @cached_property
     def _whole_run(self) -> Copies:

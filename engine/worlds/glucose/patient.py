@@ -22,6 +22,7 @@ class Bodies:
     states: Array  # bodies x STATES, at the stretch's start
     appearance: Array  # bodies x (2 x minutes + 1)
     background_u_per_min: Array  # steps: insulin that is no action, such as a long-acting dose's release
+    strength: float = 1.0  # the factor on body 0's glucose that gives its effects their size
 
 
 class Patient(Protocol):

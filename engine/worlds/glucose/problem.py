@@ -1,9 +1,10 @@
 """One window of a glucose recording: its goal, its low guard, and what else an answer has to meet."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,12 +33,13 @@ G_PER_U = 10  # in the distance, so many grams count as a unit
 LOW_AHEAD_MIN = 255  # a low that starts this soon after the window is what the question is about
 NO_MORE_BEFORE_MIN = 90  # before a low
 LATE_CAUTION = 0.9
+AT_WORK_MGDL = 1
 LATE_SLACK_MGDL = 3  # past the horizon, the band's edge mostly shows the luck of later reactions
 
 
 class GlucoseProblem(Problem):
     least_gain = 0.01
-    farsighted = False  # whether a search plays all the hours of the guard, which takes three times as long
+    farsighted = False
 
     def __init__(
         self, question: Question, window: Window, rulebook: Rulebook, agent: Agent, factual: Factual
@@ -179,14 +181,18 @@ class GlucoseProblem(Problem):
 
     def headroom(self, trace: Trace) -> Array:
         """n x bodies x rows over the guard's floor. In an exact trace, the band's lower edge is one body."""
-        if trace.bodies.shape[2] <= self.horizon + 1:
-            return trace.bodies - self._steering_floor
-        if trace.bodies.shape[1] == len(self.factual.sentinels):
-            return trace.bodies - self.floor
-        edge = band(trace.bodies, self.factual.glucose, self.step_min)[0][:, None]
-        late_floor = np.minimum(self.factual.glucose, lows.LOW_MGDL) - LATE_SLACK_MGDL
-        floor = np.where(np.arange(len(self.floor)) > self.horizon, late_floor, self.floor)
-        return np.hstack([trace.bodies[:, :2] - self.floor, edge - floor])
+        bodies, recorded = trace.bodies, self.factual.glucose
+        if bodies.shape[2] <= self.horizon + 1:
+            return bodies - self._steering_floor
+        if bodies.shape[1] == len(self.factual.sentinels):
+            return bodies - self.floor
+        late_floor = np.minimum(recorded, lows.LOW_MGDL) - LATE_SLACK_MGDL
+        floor = np.where(np.arange(len(recorded)) > self.horizon, late_floor, self.floor)
+        edge = band(bodies, recorded, self.step_min)[0] - floor
+        if self.reacting is not None:
+            # Where the change's own insulin is not at work, the edge shows only the luck of the reactions.
+            edge[bodies[:, 1] > recorded - AT_WORK_MGDL] = np.inf
+        return np.hstack([bodies[:, :2] - self.floor, edge[:, None]])
 
     @cached_property
     def _steering_floor(self) -> Array:
@@ -199,9 +205,16 @@ class GlucoseProblem(Problem):
         return floor
 
     def held_back_late(self, trace: Trace) -> bool:
-        """Whether the hours past the horizon are what limits any of these candidates."""
+        """Whether the hours past the horizon may limit these candidates, as any reaction there can."""
         raised = self._steering_floor[:, -1] > self.floor[self.horizon]
-        return self.settings.guard and bool(np.any(self.headroom(trace)[:, raised, -1] < 1))
+        tight = bool(np.any(self.headroom(trace)[:, raised, -1] < 1))
+        return self.settings.guard and (tight or self.reacting is not None)
+
+    def to_the_end(self) -> Self:
+        """With a search that plays all the hours of the guard, which takes three times as long."""
+        other = copy(self)
+        other.farsighted = True
+        return other
 
     def _faults(self, trace: Trace, actions: Array) -> dict[str, Mask]:
         imputed, boluses, faults = self.imputed, actions[:, : self.steps, BOLUS], {}

@@ -7,6 +7,7 @@ import numpy as np
 from otherwise.engine.arrays import Array
 from otherwise.engine.worlds.glucose.actions import BASAL
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
+from otherwise.engine.worlds.glucose.lows import LOW_MGDL, stretches
 from otherwise.engine.worlds.glucose.reactions import corrections
 from otherwise.engine.worlds.glucose.reactions.pump import BOLUSES, MOVING, Pump, learn_pump
 from otherwise.engine.worlds.glucose.reactions.signals import Signals
@@ -19,13 +20,16 @@ SNACK = np.dtype(
     ]
 )
 # A row of the recording. `corrector` is the index of the rule that gave its bolus, or -1.
+# Nobody eats for a low that was left `untreated`, however a change moves it.
 _AMOUNTS = ("glucose", "basal_u_per_h", "bolus_u", "micro_u", "on_board_u", "boluses", "wanted", "most")
+_FLAGS = ("sensing", "asleep", "untreated")
 ROW = np.dtype(
-    [*[(name, float) for name in _AMOUNTS], ("sensing", bool), ("asleep", bool), ("corrector", np.int8)],
+    [*[(name, float) for name in _AMOUNTS], *[(name, bool) for name in _FLAGS], ("corrector", np.int8)],
     align=True,
 )
 LEAD_MIN = 240  # of rows before a window, as far as anyone looks back
 _PUMP_SPREAD = 0.15
+_UNTREATED_MIN = 80  # a low that lasts longer was not eaten for
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +51,7 @@ class Reactions:
         steps = np.arange(start - LEAD_MIN // self.step_min, start + len(sensor))
         rows, later = self.rows[steps.clip(0, len(self.rows) - 1)], steps >= len(self.rows)
         rows["glucose"][-len(sensor) :] = sensor
-        for name in ("bolus_u", "micro_u", "on_board_u"):
+        for name in ("bolus_u", "micro_u", "on_board_u", "untreated"):
             rows[name][later] = 0
         rows["basal_u_per_h"][-len(sensor) : -1] = actions[:, BASAL]
         rows["wanted"][later] = rows["basal_u_per_h"][later]
@@ -78,7 +82,9 @@ def learn_reactions(episode: GlucoseEpisode, isf: float, snacks: np.ndarray) -> 
 
     for name in ("glucose", "bolus_u", "micro_u", "on_board_u"):
         rows[name] = getattr(signals, name)
-    rows["sensing"] = signals.usable
+    rows["sensing"], step_min = signals.usable, episode.step_min
+    for start, stop in stretches(episode.sensor_mgdl < LOW_MGDL, step_min):
+        rows["untreated"][max(start - 15 // step_min, 0) : stop] |= (stop - start) * step_min > _UNTREATED_MIN
     rows["boluses"], rows["asleep"] = (
         np.cumsum(signals.bolus_u > signals.micro_u),
         corrections.asleep(signals.hours),

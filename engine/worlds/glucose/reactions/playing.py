@@ -19,13 +19,13 @@ from otherwise.engine.worlds.glucose.reactions.signals import MEMORY_MIN, ON_BOA
 
 Record = Any  # an item of a structured array
 _VOLUME = PARAMETERS.index("Vg")
-_GUT = pump.MOVING  # in a lane's memory, two compartments follow the pump's columns
+# In a lane's memory, the pump's columns are followed by the sum of its reactions and two compartments.
+_MORE_U, _GUT = pump.MOVING, pump.MOVING + 1
 _inlined = njit(inline="always", error_model="numpy")
 # What other settings do at a step, beyond its action. A loop's schedule is higher by a share and by a rate,
 # it wants more for the same glucose, more long-acting insulin is released, and a meal's bolus is corrected.
-# Nobody eats for a low that was left `untreated`, however a change moves it.
 _STANDING = ("more_share", "scheduled_u_per_h", "wanted_u_per_h", "background_u_per_min", "at_meals")
-STANDING = np.dtype([(name, float) for name in (*_STANDING, "untreated")])
+STANDING = np.dtype([(name, float) for name in _STANDING])
 
 
 class Cast(NamedTuple):
@@ -42,6 +42,7 @@ class Cast(NamedTuple):
     at_meals: np.ndarray
     snacks: np.ndarray
     luck: Array  # steps x members: uniform, or -1
+    wary: Mask  # the members that stand for the guard: they only hold insulin back, and eat as recorded
     modelled: Array  # members x rows: glucose in the model under the recorded doses
 
 
@@ -59,9 +60,10 @@ class Lanes(NamedTuple):
 def cast_of(reactions: Reactions, rows: np.ndarray, members: Indices, modelled: Array) -> Cast:
     r, lead = reactions, LEAD_MIN // reactions.step_min
     luck = np.random.default_rng(0).random((len(rows) - lead, len(r.snacks))).take(members, axis=1)
-    luck[:, (members < 2) | (len(members) < len(r.snacks))] = -1  # the luck of a few would mislead a search
+    wary = (members == 1) | (members > 0) & (len(members) < len(r.snacks))
+    luck[:, wary | (members == 0)] = -1
     own = r.slopes[members], r.suspensions[members], r.rules[members], r.at_meals[members], r.snacks[members]
-    return Cast(members, rows, lead, r.lags, r.step_min, *own, luck, np.ascontiguousarray(modelled))
+    return Cast(members, rows, lead, r.lags, r.step_min, *own, luck, wary, np.ascontiguousarray(modelled))
 
 
 def fresh_lanes(cast: Cast, copies: int, steps: int) -> Lanes:
@@ -195,7 +197,7 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
                         gone = _happens(max(was - chance, 0.0) / (was + rule.anyway), luck)
                         more_u = (1 - gone) * max(dose_u - was_u, -own_u) - gone * own_u
                         more_boluses -= gone
-                    else:
+                    elif not cast.wary[body]:
                         new = _happens(max(chance - was, 0.0) / (1 - was), luck) * (1 - more_boluses)
                         more_u += new * max(dose_u, 0.0)
                         more_boluses += new
@@ -206,12 +208,13 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
             for arm in range(2):
                 lately = snacked[lane, arm, now - 1] - snacked[lane, arm, since]
                 low = _ramp(snack.under_mgdl - row.glucose - arm * change, snack.softness_mgdl)
-                low *= 1 - standing.untreated
-                now_eaten = _happens(snack.chance * max(low - lately, 0.0), luck)
+                now_eaten = _happens(snack.chance * max(low - lately, 0.0), luck) * (not row.untreated)
                 snacked[lane, arm, now] = snacked[lane, arm, now - 1] + now_eaten
                 eaten = now_eaten - eaten
-            if cast.members[body] == 1:  # a low that only a snack would have stopped is still a low
-                eaten = min(eaten, 0.0)
+            if cast.wary[body]:
+                memory[_MORE_U] += more_rate * step_min / 60 + more_micro_u
+                more_u = min(more_u, 0.0) - max(memory[_MORE_U], 0.0)
+                memory[_MORE_U], eaten = min(memory[_MORE_U], 0.0), 0.0
             done[lane, step, 0], done[lane, step, 1] = more_rate, more_u + more_micro_u
             done[lane, step, 2] = eaten * snack.grams
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from otherwise.engine.arrays import Array, Indices, Mask
+from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.problem import Score
 from otherwise.engine.question import Question
@@ -30,7 +30,7 @@ TREATMENT_G, TREATMENT_COST = 15, 0.6  # a treated low a day counts as this much
 FEWEST_DAYS, LEAST_OF_DAY = 5, 0.4  # days, and the share of each for which glucose and insulin are known
 # Lows come first: the more of an hour of the day is low, the more mean risk a point of time low is worth.
 LOW_PRICES = (4, 12), (0.2, 0.9)
-UNTREATED_MIN, REBOUND_MIN, FEWEST_LOWS = 80, 60, 5
+REBOUND_MIN, FEWEST_LOWS = 60, 5
 _SOFT_MGDL = 6  # a reading counts as low by degrees, from this far over the limit to this far under
 
 
@@ -77,7 +77,6 @@ class Weeks:
         hour, lows = self.doses.hours[: self.steps].astype(int), _lowness(self.factual.glucose[: self.steps])
         low, known = (np.bincount(hour, each, 24) for each in (100 * lows * self.known, self.known))
         self.low_percents = _around(low) / np.maximum(_around(known), 1)  # at each hour of the day
-        self._untreated = _untreated(self.factual)[: self.steps]
         self._low_prices = np.interp(self.low_percents, *LOW_PRICES)[hour]
 
     def asking(self, therapy: Therapy, settings: Settings) -> Self:
@@ -106,8 +105,7 @@ class Weeks:
     def play(self, plans: Array, standing: np.ndarray, bodies: int = 1, rules: Sequence[str] = ()) -> Replay:
         """Of n x rows x PARTS actions, and n x rows of STANDING."""
         steps, factual, step_min = self.steps, self.factual, self.doses.step_min
-        plans, standing = plans[:, :steps], standing[:, :steps].copy()
-        standing["untreated"] = self._untreated
+        plans, standing = plans[:, :steps], standing[:, :steps]
         problem = _Problem(self, standing, factual.everyone[:bodies], tuple(rules))
         played = rollout(problem, plans)
         trace, copies = played.trace, problem.living.copies
@@ -127,14 +125,6 @@ class Weeks:
 
 def _around(hourly: np.ndarray) -> Array:
     return hourly + np.roll(hourly, 1) + np.roll(hourly, -1)
-
-
-def _untreated(factual: Factual) -> Mask:
-    """The rows of lows that went on for too long to have been eaten for."""
-    untreated, step_min = np.zeros(len(factual.glucose), bool), factual.imputed.step_min
-    for start, stop in stretches(factual.glucose < LOW_MGDL, step_min):
-        untreated[max(start - 15 // step_min, 0) : stop] |= (stop - start) * step_min > UNTREATED_MIN
-    return untreated
 
 
 def _snacking_as_seen(factual: Factual) -> Patient:

@@ -24,10 +24,8 @@ def refine(archive: Archive[GlucoseProblem]) -> None:
         archive.evaluate(_sweep(problem.space))
     _descend(archive, np.array([budget]))
     if problem.held_back_late(rollout(problem, archive.best(np.array([budget]))).trace):
-        problem.farsighted, plans, reserve = True, archive.plans, archive.reserve
-        archive.clear()
-        archive.reserve = reserve
-        archive.evaluate(np.concatenate([plans, reserve, problem.unchanged()]))
+        archive.move_to(problem.to_the_end())
+        archive.evaluate(problem.probes())
         _descend(archive, np.array([budget]))
     if len(within := archive.distance[archive.distance <= budget]) and within[-1] > 0:
         least = within[0] * (len(within) > 1)

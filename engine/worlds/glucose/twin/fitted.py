@@ -124,6 +124,7 @@ class Twin:
             states=ensemble.states_at(log, ticks[0]),
             appearance=half_minutes(appearance, log.tick_min),
             background_u_per_min=log.long_acting_u_per_min[ticks].reshape(stop - start, -1).mean(1),
+            strength=strengths[0],
         )
 
     def _setting_mgdl_per_u(self, start: int, stop: int) -> float:
