@@ -27,6 +27,7 @@ assets: install
 	$(BIN)/pip install -r requirements.txt -e '.[ray,dev]'
 	$(BIN)/pip install --no-deps simglucose==0.2.11
 	mkdir -p .venv/typing && ln -sfn ../.. .venv/typing/otherwise
+	$(BIN)/python -m compileall -q engine pages
 	$(BIN)/otherwise compile
 	touch $@
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.special import betaln, softmax
+import scipy
 
 from otherwise.engine.arrays import Array, Indices, Mask
 from otherwise.engine.worlds.glucose.reactions.signals import Signals
@@ -64,7 +64,9 @@ def learn_rule(
         counts = _counts(signals, who, [due & ~night, due & night], given, since_min)
         others, rows_left = np.moveaxis(overall - counts, -1, 0)  # most are for meals that nobody logged
         evidence, chances = _chances(counts, signals.step_min)
-        weights = softmax(belief + evidence + betaln(others + 0.5, rows_left - others + 50).sum(axis=1))
+        weights = scipy.special.softmax(
+            belief + evidence + scipy.special.betaln(others + 0.5, rows_left - others + 50).sum(axis=1)
+        )
         alike = (grid[:, :2] == grid[weights.argmax(), :2]).all(axis=1)
         best = np.flatnonzero(alike)[np.searchsorted(weights[alike].cumsum(), weights[alike].sum() / 2)]
         softness = np.sqrt(weights[alike] @ (grid[alike, 2] - grid[best, 2]) ** 2 / weights[alike].sum())
@@ -112,8 +114,10 @@ def _chances(counts: Array, step_min: int) -> tuple[Array, Array]:
     weight, yes, no = np.array(_CHANCES).T
     no = np.where(no > 1, no * 5 / step_min, no)
     taken, missed = counts[..., :1], counts[..., 1:] - counts[..., :1]
-    fits = np.log(weight) + betaln(yes + taken, no + missed) - betaln(yes, no)
-    chances = np.sum(softmax(fits, axis=-1) * (yes + taken) / (yes + no + taken + missed), axis=-1)
+    fits = np.log(weight) + scipy.special.betaln(yes + taken, no + missed) - scipy.special.betaln(yes, no)
+    chances = np.sum(
+        scipy.special.softmax(fits, axis=-1) * (yes + taken) / (yes + no + taken + missed), axis=-1
+    )
     return np.logaddexp.reduce(fits, axis=-1).sum(axis=1), chances
 
 
@@ -158,7 +162,7 @@ def learn_at_meals(signals: Signals, isf: float, bodies: int, rng: np.random.Gen
             ],
             axis=0,
         )
-    weights = softmax(belief)
+    weights = scipy.special.softmax(belief)
     best = 1 + weights[1:].argmax()
     drawn = grid[np.append([best, best], rng.choice(len(grid), bodies - 2, p=weights))]
     drawn[:2, 0] = weights @ grid[:, 0] * (weights[0] < 0.35)  # unless they may well add nothing

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.special import erfcx
+import scipy
 
 from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.worlds.glucose.reactions.signals import MEMORY_MIN, STAGES, Signals, staged
@@ -136,7 +135,7 @@ def _censored(columns: Array, rates: Array, most: Array) -> tuple[Array, float]:
     columns, weights, pulls, spread = columns / scales, np.ones(len(rates)), rates, 0.0
     for _ in range(_ROUNDS):
         root = np.linalg.cholesky(columns.T * weights @ columns + 0.3 * np.eye(len(scales)))
-        slopes = nnls(root.T, np.linalg.solve(root, columns.T @ pulls), maxiter=2000)[0]
+        slopes = scipy.optimize.nnls(root.T, np.linalg.solve(root, columns.T @ pulls), maxiter=2000)[0]
         guess = columns @ slopes
         spread = spread or np.std(np.append(rates - guess, 0)) + 1e-3
         wanted, weights = _uncensored(guess, spread, rates, most)
@@ -149,7 +148,7 @@ def _uncensored(guess: Array, spread: float, rates: Array, most: Array) -> tuple
     """What the pump likely wanted where its rate lay at a bound, and how much each row tells."""
     side = (rates >= most) * 1.0 - (rates <= 0)
     beyond = side * (guess - rates) / spread
-    hazard = np.sqrt(2 / np.pi) / erfcx(-beyond.clip(max=25) / np.sqrt(2))
+    hazard = np.sqrt(2 / np.pi) / scipy.special.erfcx(-beyond.clip(max=25) / np.sqrt(2))
     return np.where(side, guess + side * spread * hazard, rates), np.where(
         side, hazard * (hazard + beyond), 1
     )
