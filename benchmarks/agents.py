@@ -1,9 +1,12 @@
 """With the agent in the loop: better whole flights, and corrections that hold. Stock Gymnasium judges both.
 
 python -m benchmarks.agents flights|holds [--count N] [--seed N] [--agent FILE]... [--json]
+
+Two weak PPO networks are trained first, in half a minute, and kept for next time.
 """
 
 import json
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +16,7 @@ import gymnasium
 import numpy as np
 import typer
 
-from benchmarks.flawed import KINDS, flawed_agent
+from benchmarks.flawed import KINDS, flawed_agent, half_trained
 from otherwise.engine import explain, fly, load_agent, rescue
 from otherwise.engine.worlds.lander import warm_up
 from otherwise.engine.worlds.lander.flight import RANKS, ending_of, outcome
@@ -21,12 +24,15 @@ from otherwise.engine.worlds.lander.flight import RANKS, ending_of, outcome
 app = typer.Typer()
 Files = Annotated[list[Path] | None, typer.Option("--agent", help="More agents, which take their turns.")]
 AsJson = Annotated[bool, typer.Option("--json")]
+CHECKPOINTS = 50_000, 100_000
 SCREENING = 4  # flights, of which a flawed agent must land one and fail one
 
 
 def cases(count: int, seed: int, files: list[Path] | None, failures: bool) -> Iterator[tuple]:
     """A new agent of each kind in turn, with a flight of it. Tuning drew from seed 1."""
-    rng, own = np.random.default_rng([seed, 14]), [load_agent(file, "lander") for file in files or ()]
+    (kept := Path(tempfile.gettempdir(), "otherwise-benchmark-agents")).mkdir(exist_ok=True)
+    files = [*half_trained(kept, seed, CHECKPOINTS), *(files or ())]
+    rng, own = np.random.default_rng([seed, 14]), [load_agent(file, "lander") for file in files]
     for number in range(count):
         turn = number % (len(KINDS) + len(own))
         while True:
@@ -106,8 +112,9 @@ def holds(
 ) -> None:
     """Rescues of failures. One that is not found counts as a chance of 0."""
     warm_up.run()
-    rows = []
+    rows, flawed = [], []
     for agent, episode in cases(count, seed, files, failures=True):
+        flawed.append(agent.name in KINDS)
         explanation, seconds = timed(rescue, episode, agent=agent)
         details, true = explanation.answer.details, [np.nan, 0]
         claimed = [details.get(f"chance_{when}", np.nan) for when in ("before", "after")]
@@ -118,10 +125,16 @@ def holds(
         if not as_json:
             row = np.round(rows[-1], 2)
             typer.echo(f"{agent.name:<13}{episode.steps:>4} {outcome(episode):<19}{row} {details['holds']}")
-    table = np.array(rows)
+    table, flawed = np.array(rows), np.array(flawed)
+    groups = {"all": table, "flawed": table[flawed], "weak": table[~flawed]}
+    figures = {name: figures_of_holds(own) for name, own in groups.items() if len(own)}
+    print(json.dumps(figures, indent=None if as_json else 2))
+
+
+def figures_of_holds(table: np.ndarray) -> dict:
     errors = np.abs(table[:, :2] - table[:, 2:4])
-    figures = {
-        "failures": count,
+    return {
+        "failures": len(table),
         "found": int(np.isfinite(table[:, 1]).sum()),
         "claimed_chance_after": np.nan_to_num(table[:, 1]).mean(),
         "chance_before": np.nanmean(table[:, 2]),
@@ -131,7 +144,6 @@ def holds(
         "median_cpu_seconds": np.median(table[:, 4]),
         "longest_cpu_seconds": table[:, 4].max(),
     }
-    print(json.dumps(figures, indent=None if as_json else 2))
 
 
 if __name__ == "__main__":

@@ -19,21 +19,11 @@ import typer
 from gymnasium.envs.box2d.lunar_lander import heuristic
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
+from benchmarks.flawed import LANDER, PPO_SETTINGS, half_trained, ppo_envs
 from otherwise.engine import fly, load_agent, repair
 
-LANDER = "LunarLanderContinuous-v3"
-# RL Baselines3 Zoo's for this task, with the larger minibatches and rate that learn sooner on a CPU.
-SETTINGS = {
-    "n_steps": 256,
-    "batch_size": 256,
-    "n_epochs": 4,
-    "gamma": 0.999,
-    "gae_lambda": 0.98,
-    "learning_rate": 1e-3,
-}
 CHECKPOINTS = {"ppo-raw": 35_000, "ppo-early": 70_000}
 
 
@@ -113,24 +103,17 @@ class Deadline(BaseCallback):
 
 def peer(agent, checkpoint: Path | None, seconds: float):
     """A network is trained on, and a hand-written pilot gets a residual."""
-    envs = make_vec_env(LANDER, 16, seed=5)
+    envs = ppo_envs(5)
     if checkpoint:
-        model = PPO.load(checkpoint, VecNormalize(envs, norm_obs=False, gamma=SETTINGS["gamma"]))
+        model = PPO.load(checkpoint, VecNormalize(envs, norm_obs=False, gamma=PPO_SETTINGS["gamma"]))
     else:
-        envs = VecNormalize(Residual(envs, agent), norm_obs=False, gamma=SETTINGS["gamma"])
-        model = PPO("MlpPolicy", envs, seed=5, policy_kwargs={"log_std_init": -1}, **SETTINGS)
+        envs = VecNormalize(Residual(envs, agent), norm_obs=False, gamma=PPO_SETTINGS["gamma"])
+        model = PPO("MlpPolicy", envs, seed=5, policy_kwargs={"log_std_init": -1}, **PPO_SETTINGS)
     model.learn(10**9, Deadline(seconds))
     act = partial(model.predict, deterministic=True)
     if checkpoint:
         return lambda seen, own: act(seen)[0]
     return lambda seen, own: (own + act(np.hstack([seen, own]))[0]).clip(-1, 1)
-
-
-def half_trained(folder: Path) -> None:
-    envs = VecNormalize(make_vec_env(LANDER, 16, seed=11), norm_obs=False, gamma=SETTINGS["gamma"])
-    model = PPO("MlpPolicy", envs, seed=11, **SETTINGS)
-    for name, steps in CHECKPOINTS.items():
-        model.learn(steps - model.num_timesteps, reset_num_timesteps=False).save(folder / name)
 
 
 def repaired(agent, out: Path, flights: int, seconds: float) -> dict:
@@ -159,9 +142,9 @@ def main(
     torch.set_num_threads(1)
     folder = folder or Path(tempfile.mkdtemp())
     for name in agents or [*PILOTS, *CHECKPOINTS]:
-        checkpoint, kept = None if name in PILOTS else folder / f"{name}.zip", folder / f"{name}.json"
-        if checkpoint and not checkpoint.exists():
-            half_trained(folder)
+        checkpoint, kept = None, folder / f"{name}.json"
+        if name in CHECKPOINTS:
+            checkpoint = half_trained(folder, 11, [*CHECKPOINTS.values()])[[*CHECKPOINTS].index(name)]
         agent = load_agent(checkpoint or PILOTS[name], "lander")
         if not kept.exists():
             kept.write_text(json.dumps(repaired(agent, folder / name, flights, seconds)))

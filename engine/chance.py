@@ -15,7 +15,7 @@ Trial = Callable[[Array, Indices], Array]
 MOMENTS, CLOSER_MOMENTS = 8, 3
 LUCK_STEPS = 30_000  # about what a curve may spend
 FEWEST_DRAWS, MOST_DRAWS = 12, 20
-CLEAR_DRAWS, UNCLEAR_DRAWS = 50, 150  # either keeps the standard error of a chance near 0.04 or less
+FIRST_DRAWS, STANDARD_ERROR = 50, 0.04  # of a chance that is claimed
 RARELY, MOSTLY = 0.25, 0.75
 
 
@@ -70,13 +70,8 @@ def luck(trial: Trial, steps: int, parts: int, succeeded: bool) -> Luck:
     return curve()
 
 
-def chance(trial: Trial, plan: Array, start: int) -> float:
-    """Of success with one plan, under other noise from `start` on."""
-
-    def wins(draws: int) -> Mask:
-        return trial(np.repeat(plan[None], draws, axis=0), np.full(draws, start)) >= 1
-
-    won = wins(CLEAR_DRAWS)
-    if 0.1 < won.mean() < 0.9:
-        won = np.concatenate([won, wins(UNCLEAR_DRAWS - CLEAR_DRAWS)])
+def chance(trial: Trial, plan: Array, start: int, won: Mask) -> float:
+    """Of success with one plan from `start` on: its first draws, and more if their spread is wide."""
+    if (more := int(won.var() / STANDARD_ERROR**2) - len(won)) > 0:
+        won = np.append(won, trial(np.repeat(plan[None], more, axis=0), np.full(more, start)) >= 1)
     return float(won.mean())

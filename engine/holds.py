@@ -1,7 +1,8 @@
 """A correction that holds: at most two spans of a fixed action, raced under other noise as the agent acts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from otherwise.engine.chance import Trial
 MOST_STEPS = 30  # of both holds together
 STEP_PRICE, HOLD_PRICE = 0.0005, 0.01  # in chance: of two that do as well, the simpler wins
 LENGTHS = (3, 6, 10, 15, 20, 30)
-PARENTS = 16
+PARENTS = 24
+NICHES = 8  # along the episode: corrections are alike if they start in the same one, with the same action
 
 Action = tuple[float | None, ...]  # None leaves a part to the agent
 
@@ -42,12 +44,12 @@ class Race:
     Failures are common and the noise is large, so they are tried a few times each, and the best breed.
     """
 
-    def __init__(self, trial: Trial, steps: int, actions: Sequence[Action], latest: int, seed: int) -> None:
+    def __init__(self, trial: Trial, steps: int, actions: Sequence[Action], latest: int) -> None:
         """No hold goes past step `latest`."""
         self.trial, self.steps, self.actions, self.latest = trial, steps, actions, latest
         self.merits: dict[Correction, list[float]] = defaultdict(list)
         self.barred: set[Correction] = set()  # these never lead
-        self.rng = np.random.default_rng(seed)
+        self.rng = Random(0)
 
     def run(self, corrections: Iterable[Correction]) -> None:
         """Each once for every time that it is listed."""
@@ -57,8 +59,11 @@ class Race:
         for correction, merit in zip(entries, merits.tolist(), strict=True):
             self.merits[correction].append(merit)
 
-    def leaders(self, count: int) -> list[Correction]:
-        """By a cautious estimate, so that one which has won often beats one which has won once."""
+    def leaders(self, count: int, alike: float = np.inf) -> list[Correction]:
+        """By a cautious estimate, so that one which has won often beats one which has won once.
+
+        At most so many are `alike`, or else a race would soon settle on one kind.
+        """
         usual = float(np.mean([merits[0] for merits in self.merits.values()]))
 
         def worth(correction: Correction) -> float:
@@ -66,7 +71,13 @@ class Race:
             estimate = (sum(merits) + min(usual, 0.5)) / (len(merits) + 1)
             return estimate - STEP_PRICE * held - HOLD_PRICE * len(correction)
 
-        return sorted((own for own in self.merits if own not in self.barred), key=worth, reverse=True)[:count]
+        leaders, niches = list[Correction](), Counter[tuple]()
+        for own in sorted((own for own in self.merits if own not in self.barred), key=worth, reverse=True):
+            niches[niche := (NICHES * own[0].start // self.steps, own[0].action)] += 1
+            leaders += [own] * (niches[niche] <= alike)
+            if len(leaders) == count:
+                break
+        return leaders
 
     def chance(self, correction: Correction) -> float:
         return float(np.mean(np.array(self.merits[correction]) >= 1))
@@ -76,22 +87,18 @@ class Race:
 
     def breed(self, episodes: int) -> None:
         """Half the episodes go to the leaders, and half to variations of them."""
-        if not (leaders := self.leaders(max(episodes // 8, 1))):
-            return self.explore(episodes)
-        parents = self.rng.integers(min(PARENTS, len(leaders)), size=episodes // 4)
-        return self.run(4 * leaders + 2 * [self._varied(leaders[parent]) for parent in parents])
+        leaders = self.leaders(max(episodes // 8, 1), alike=4)
+        parents = self.rng.choices(leaders[:PARENTS], k=episodes // 4) if leaders else []
+        self.run(4 * leaders + 2 * list(map(self._varied, parents)))
 
     def _random(self) -> Hold:
-        start, action = (
-            int(self.rng.integers(self.steps)),
-            self.actions[int(self.rng.integers(len(self.actions)))],
-        )
-        return Hold(start, start + int(self.rng.choice(LENGTHS)), action)
+        start = self.rng.randrange(self.steps)
+        return Hold(start, start + self.rng.choice(LENGTHS), self.rng.choice(self.actions))
 
     def _varied(self, correction: Correction) -> Correction:
         holds, other, move = list(correction), self._random(), self.rng.random()
-        start, stop, action = holds.pop(self.rng.integers(len(holds)))
-        shift = round(self.rng.normal(0, self.rng.choice([2, 8])))
+        start, stop, action = holds.pop(self.rng.randrange(len(holds)))
+        shift = round(self.rng.gauss(0, self.rng.choice([2, 8])))
         if move < 0.3:
             holds.append(Hold(start + shift, stop + shift, action))
         elif move < 0.55:
@@ -101,7 +108,7 @@ class Race:
         elif move < 0.7:
             holds.append(Hold(start, stop, other.action))
         elif move < 0.92 or not holds:
-            later = stop + int(self.rng.exponential(15))
+            later = stop + int(self.rng.expovariate(1 / self.rng.choice([15, 60])))
             following = Hold(later, later + (other.stop - other.start + 1) // 2, other.action)
             holds = [Hold(start, stop, action), following if move < 0.82 else other]
         return self._fitted(holds)

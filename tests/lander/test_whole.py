@@ -9,10 +9,12 @@ import pytest
 from benchmarks.agents import stock, true_chance
 from otherwise.engine import (
     InputError,
+    Question,
     explain,
     fly,
     load_agent,
     luck,
+    open_world,
     override,
     reopen,
     rescue,
@@ -27,6 +29,7 @@ from otherwise.engine.worlds.lander.flight import RANKS, outcome
 from otherwise.engine.worlds.lander.physics import throttles
 from otherwise.engine.worlds.lander.pilots import autopilot, batched_autopilot
 from otherwise.engine.worlds.lander.recorder import to_table
+from otherwise.engine.worlds.lander.solvers import correction
 
 CODE = """
 from otherwise.engine.worlds.lander.pilots import batched_autopilot
@@ -119,6 +122,17 @@ def test_a_correction_holds_under_other_noise(flights, command, tmp_path):
     assert words.luck_of(reopened).chances[0] == pytest.approx(
         true_chance(crash, sinking, [], 0, 20), abs=0.3
     )
+
+
+def test_an_agent_that_never_rests_has_its_engines_cut():
+    def fidgeting(seen):
+        return np.where(seen[:, 6:].any(axis=1, keepdims=True), [0.01, 0], batched_autopilot(0, seen))
+
+    episode = fly(load_agent(fidgeting, "lander"), 0)
+    problem = open_world(episode).problem(Question(kind="rescue"), (0, 1000), load_agent(fidgeting, "lander"))
+    ((start, stop, action),) = correction._cuts(problem)[0]
+    holds = [{"window": [start, stop], "action": action}]
+    assert [true_chance(episode, fidgeting, own, start, 1) for own in ([], holds)] == [0, 1]
 
 
 def test_a_correction_obeys_rules_and_limits(flights):

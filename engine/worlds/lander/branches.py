@@ -31,8 +31,8 @@ class ModelBranches:
     A copy is observed as NaN before it leaves and once it has ended, so that no agent is asked about it.
     """
 
-    def __init__(self, record: Record, starts: Indices, stop: int) -> None:
-        self.record, self.starts, self.steps = record, starts, stop - starts.min()
+    def __init__(self, record: Record, starts: Indices, stops: Indices) -> None:
+        self.record, self.starts, self.stops, self.steps = record, starts, stops, stops.max() - starts.min()
         launch = record.launch
         self._gusts = np.zeros((len(launch.noise), 6)) if launch.gusts is None else launch.gusts @ GUST_EFFECT
 
@@ -46,7 +46,7 @@ class ModelBranches:
             self._move(self._rows, action)
             self._step += 1
             seen = self._observed()
-        return seen, self._flights[:, model.LAST] != 0
+        return seen, self._over
 
     def trace(self) -> Ends:
         x, speed, fuel, shaping, last, steps = self._flights[:, [0, *range(model.SPEED, model.COLUMNS)]].T
@@ -62,7 +62,8 @@ class ModelBranches:
         )
 
     def _observed(self) -> Array:
-        flying = (self.starts <= self._step) & (self._flights[:, model.LAST] == 0)
+        self._over = (self.stops <= self._step) | (self._flights[:, model.LAST] != 0)
+        flying = (self.starts <= self._step) & ~self._over
         self._rows = np.flatnonzero(flying)
         return np.where(flying[:, None], self._flights[:, :8], np.nan)
 
@@ -70,9 +71,9 @@ class ModelBranches:
 class Box2DBranches(ModelBranches):
     """Box2D takes each copy over just above the ground. In the air the model errs far less than the noise."""
 
-    def __init__(self, record: Record, starts: Indices, stop: int, pool: list[Lander]) -> None:
+    def __init__(self, record: Record, starts: Indices, stops: Indices, pool: list[Lander]) -> None:
         """`pool` keeps its landers for the next of its kind."""
-        super().__init__(record, starts, stop)
+        super().__init__(record, starts, stops)
         self._pool = pool
 
     def reset(self, copies: int, seed: int | None = None) -> Array:

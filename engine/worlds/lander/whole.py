@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from otherwise.engine.arrays import Array, Indices, Mask
-from otherwise.engine.chance import Luck, Trial, luck
+from otherwise.engine.chance import FIRST_DRAWS, Luck, Trial, chance, luck
 from otherwise.engine.problem import Score
 from otherwise.engine.question import Question
 from otherwise.engine.rollout import rollout
@@ -79,7 +79,8 @@ class FlightProblem(LanderProblem):
 
         The plans obey the rules already.
         """
-        ends = Onward(self, self.record, starts, searching=True, free=True).fly(plans)
+        stops = np.array(self.record.flight.steps + OVERTIME)
+        ends = Onward(self, self.record, starts, stops=stops, free=True).fly(plans)
         worth = ends.total - (self.settings.fuel_price - 1) * ends.fuel - self.hardness(ends.touchdown_speed)
         return worth - 100 * np.maximum(RANKS[self.record.flight.ending] - ends.rank, 0), ends.steps
 
@@ -103,11 +104,16 @@ class HoldProblem(RescueProblem):
         steps = len(self.recorded) if self.controller else self.record.flight.steps
         return Box2DSimulator(self.record, self.before, steps)
 
-    def trial(self, exact: bool, searching: bool = False) -> Trial:
+    def trial(self, exact: bool, patience: int | None = None) -> Trial:
+        """A search gives a flight up so many steps after both its plan's end and the recorded touchdown."""
         pool = self._pool if exact else None
 
         def merits(plans: Array, starts: Indices) -> Array:
-            ends = Onward(self, self._base, starts, pool, searching).fly(plans, next(self._seeds))
+            stops = None
+            if patience is not None:
+                planned = plans.shape[1] - np.isnan(plans[:, ::-1]).all(axis=2).argmin(axis=1)
+                stops = np.maximum(planned, self.held.airborne_steps) + patience
+            ends = Onward(self, self._base, starts, pool, stops).fly(plans, next(self._seeds))
             misses = 3 * np.maximum(np.abs(ends.x) - physics.PAD_REACH, 0) + ends.touchdown_speed
             near = (0.15 + 0.05 * ends.rank) / (1 + misses)
             return np.where(
@@ -116,15 +122,21 @@ class HoldProblem(RescueProblem):
 
         return merits
 
-    def fan(self, plan: Array, start: int) -> list[dict[str, Any]]:
-        """A few flights under other noise, to be drawn."""
-        onward = Onward(self, self._base, np.full(FAN, start), self._pool)
-        ends = onward.fly(np.repeat(plan[None], FAN, axis=0), next(self._seeds))
-        paths = np.array(cast(Box2DBranches, onward.branches).paths).round(3).swapaxes(0, 1)
-        return [
-            {"landed": landed, "path": path[np.linspace(0, stop - start - 1, FAN_POINTS, dtype=int)].tolist()}
-            for landed, path, stop in zip(self._landed(ends).tolist(), paths, ends.steps, strict=True)
-        ]
+    def measured(self, plan: Array, start: int) -> dict[str, Any]:
+        """The chances of landing without a plan and with it, and a few of those flights to be drawn."""
+        plans = np.array([np.nan * plan, plan])
+        onward = Onward(self, self._base, np.full(2 * FIRST_DRAWS, start), self._pool)
+        ends = onward.fly(np.tile(plans, (FIRST_DRAWS, 1, 1)), next(self._seeds))
+        paths, landed = np.array(cast(Box2DBranches, onward.branches).paths).round(3), self._landed(ends)
+        points = np.linspace(0, ends.steps - start - 1, FAN_POINTS, dtype=int).T
+        found: dict[str, Any] = {"fan": {}}
+        for first, when in enumerate(("before", "after")):
+            found[f"chance_{when}"] = chance(self.trial(exact=True), plans[first], start, landed[first::2])
+            found["fan"][when] = [
+                {"landed": bool(landed[n]), "path": paths[points[n], n].tolist()}
+                for n in range(first, 2 * FAN, 2)
+            ]
+        return found
 
     def _landed(self, ends: Ends) -> Mask:
         return (ends.rank == RANKS["landed"]) & (ends.touchdown_speed <= self.settings.fastest_touchdown)
@@ -149,7 +161,7 @@ class Onward(LanderProblem):
         record: Record,
         starts: Indices,
         pool: list[Lander] | None = None,
-        searching: bool = False,
+        stops: Indices | None = None,
         free: bool = False,
     ) -> None:
         """`free` is without the rules."""
@@ -157,9 +169,11 @@ class Onward(LanderProblem):
         rulebook = Rulebook((), problem.rulebook.signals, np.asarray) if free else problem.rulebook
         super().__init__(problem.question, (first, stop), rulebook, problem.crew, problem.record)
         self.recorded = np.pad(problem.given, ((0, stop), (0, 0)))[first:stop]
-        stop = min(stop, record.flight.steps + OVERTIME) if searching else stop
+        stops = np.minimum(stop if stops is None else stops, stop)
         self.branches: Simulator = (
-            ModelBranches(record, starts, stop) if pool is None else Box2DBranches(record, starts, stop, pool)
+            ModelBranches(record, starts, stops)
+            if pool is None
+            else Box2DBranches(record, starts, stops, pool)
         )
 
     def fly(self, plans: Array, seed: int | None = None) -> Ends:

@@ -14,6 +14,7 @@ from otherwise.engine.worlds.lander.physics import FPS, HALF_HEIGHT_M, HALF_WIDT
 LEG_TORQUE, UNFOLDING_RATE, MOST_FOLD = 40.0, 0.3, 0.5  # N m, rad/s, rad
 FRICTION = math.sqrt(0.1 * 0.2)  # Box2D's mix of the ground's and the leg's
 SKIN_M = 0.015
+MOST_PASSES, SETTLED = 20, 3e-4  # with fewer, a lander on a slope creeps and never comes to rest
 LEAST_LEVER_M = 0.05  # a push that passes nearer the hip, or inside it, cannot fold the leg
 HULL_CORNERS_M = ((17 / 30, -10 / 30), (14 / 30, 17 / 30))  # of one side
 
@@ -42,10 +43,11 @@ def press(before: Array, after: Array, ground_m: Array, feet: Array) -> None:
         feet[leg, PUSH] = feet[leg, RUB] = 0.0
     free = after[2] * FPS / HALF_WIDTH_M, after[3] * FPS / HALF_HEIGHT_M, after[5] * FPS / 20
     vx, vy, spin = free
-    for _ in range(5):
+    for _ in range(MOST_PASSES):
+        last = vx, vy, spin
         for leg in range(2):
             vx, vy, spin = _resolve(feet, leg, before[8 + leg], vx, vy, spin)
-        if feet[0, PUSH] == 0 and feet[1, PUSH] == 0:
+        if abs(vx - last[0]) + abs(vy - last[1]) + abs(spin - last[2]) < SETTLED:
             break
     turn = (spin - free[2]) / FPS
     after[0] += ((vx - free[0]) / FPS + turn * centre_y) / HALF_WIDTH_M

@@ -1,84 +1,89 @@
 """The search for holds: bred on the flight model, raced in Box2D, and measured there on new draws."""
 
-from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from otherwise.engine.archive import Archive
-from otherwise.engine.chance import chance
-from otherwise.engine.holds import Action, Correction, Race, plans_of
+from otherwise.engine.holds import MOST_STEPS, Action, Correction, Hold, Race, plans_of
 from otherwise.engine.rollout import rollout
-from otherwise.engine.worlds.lander.physics import LEAST_MAIN
+from otherwise.engine.worlds.lander.physics import LEAST_MAIN, PAD_REACH, speed
 from otherwise.engine.worlds.lander.settings import Settings
 from otherwise.engine.worlds.lander.whole import HoldProblem
 
-MODEL_FLIGHTS = 600  # in a generation, for a flight of up to USUAL_STEPS
-USUAL_STEPS = 200
-FEWEST_GENERATIONS, MOST_GENERATIONS = 2, 8
-RESTARTS = 3  # since a race on the model soon settles on one kind of correction
-ENTRANTS, HEAT_DRAWS, FINALISTS, FINAL_DRAWS = 8, 4, 2, 14  # in Box2D
-BOX2D_FLIGHTS, BOX2D_GENERATIONS = 200, 5  # for when the model misleads
+MODEL_FLIGHTS, BOX2D_FLIGHTS = 640, 128  # in a generation
+ROUNDS, GENERATIONS = 3, 3  # each round breeds on the model, and ends with a heat in Box2D
+BOX2D_GENERATIONS = 3  # for when the model misleads
+ENTRANTS, HEAT_DRAWS, FINALISTS, FINAL_DRAWS = 10, 3, 2, 14
 SURE, SURE_DRAWS = 0.94, 12
-MOST_VETTED = 5  # rounds of leaders
+PATIENCE = 200  # steps
+MOST_CUTS, VETTED, MOST_VETTED = 150, 3, 30
 
 
 def find_holds(archive: Archive[HoldProblem]) -> None:
     problem = archive.problem
     if problem.needless:
         return
-    share = min(USUAL_STEPS / problem.held.steps, 1) ** 0.5
-    race, leaders = _race(problem, exact=True), partial(_leaders, problem, {})
-    for restart in range(RESTARTS):
-        model = _race(problem, exact=False, seed=restart)
-        model.explore(int(2 * share * MODEL_FLIGHTS))
-        for generation in range(1, MOST_GENERATIONS + 1):
-            archive.progress(0.7 * (restart + generation / MOST_GENERATIONS) / RESTARTS)
-            model.breed(int(share * MODEL_FLIGHTS))
-            if generation >= FEWEST_GENERATIONS and _sure(model, model.leaders(1)):
-                break
-        race.run(HEAT_DRAWS * (leaders(model, ENTRANTS) or model.leaders(ENTRANTS)))
-        race.run(FINAL_DRAWS * leaders(race, FINALISTS))
-        if _sure(race, leaders(race, 1)):
+    model, race = _race(problem, False, PATIENCE), _race(problem, True, PATIENCE)
+    model.explore(2 * MODEL_FLIGHTS)
+    for number in range(ROUNDS + BOX2D_GENERATIONS):
+        archive.progress(0.8 * number / (ROUNDS + BOX2D_GENERATIONS))
+        if number < ROUNDS:
+            for generation in range(GENERATIONS):
+                if generation < 2 or not _sure(model):
+                    model.breed(MODEL_FLIGHTS)
+            model.barred = set(race.merits)
+            race.run(HEAT_DRAWS * (model.leaders(ENTRANTS, alike=2) + (_cuts(problem) if not number else [])))
+        elif any(map(race.chance, race.leaders(1))):
+            race.breed(BOX2D_FLIGHTS)
+        race.run(FINAL_DRAWS * list(filter(race.chance, race.leaders(FINALISTS))))
+        if _sure(race) and (best := _landing(problem, race, VETTED)) and race.chance(best) >= SURE:
             break
-    for generation in range(BOX2D_GENERATIONS):
-        if _sure(race, leaders(race, 1)):
-            break
-        archive.progress(0.7 + 0.2 * generation / BOX2D_GENERATIONS)
-        race.breed(int(share * BOX2D_FLIGHTS))
-        race.run(FINAL_DRAWS * leaders(race, FINALISTS))
-    archive.progress(0.9)
+    else:
+        best = _landing(problem, race, VETTED) or _landing(problem, race, MOST_VETTED)
+    archive.progress(0.8)
     archive.plans, archive.gain, archive.distance = archive.plans[:0], np.empty(0), np.empty(0)
-    if best := leaders(race, 1):
-        archive.reserve, archive.findings = plans_of(best, problem.steps), _measured(problem, best[0])
+    if best:
+        holds = [{"window": [hold.start, hold.stop], "action": list(hold.action)} for hold in best]
+        archive.reserve = plans_of([best], problem.steps)
+        archive.findings = {"holds": holds} | problem.measured(plans_of([best])[0], best[0].start)
     archive.progress(1.0)
 
 
-def _leaders(problem: HoldProblem, lands: dict[Correction, bool], race: Race, count: int) -> list[Correction]:
-    """Those that also land this very flight, under its own noise. `lands` remembers which do."""
-    for _ in range(MOST_VETTED):
-        if new := [leader for leader in race.leaders(count) if leader not in lands]:
-            played = rollout(problem, plans_of(new))
-            lands |= zip(new, played.allowed & (played.distance <= problem.question.budget), strict=True)
-        race.barred = {correction for correction, landed in lands.items() if not landed}
-        if sum(lands.get(leader, False) for leader in race.leaders(count)) > count // 2:
-            break
-    return [leader for leader in race.leaders(len(race.merits)) if lands.get(leader)][:count]
+def _landing(problem: HoldProblem, race: Race, count: int) -> Correction | None:
+    """The first of so many leaders that has landed, and lands this very flight. Bars those before it."""
+    if leaders := list(filter(race.chance, race.leaders(count))):
+        played = rollout(problem, plans_of(leaders))
+        for leader, lands in zip(
+            leaders, played.allowed & (played.distance <= problem.question.budget), strict=True
+        ):
+            if lands:
+                return leader
+            race.barred.add(leader)
+    return None
 
 
-def _race(problem: HoldProblem, exact: bool, seed: int = 0) -> Race:
-    return Race(
-        problem.trial(exact, searching=True),
-        problem.held.steps,
-        _actions(problem.settings),
-        problem.steps,
-        seed,
-    )
+def _cuts(problem: HoldProblem) -> list[Correction]:
+    """For an agent that never lets the lander rest: both engines off, from the calmest moments on the pad.
+
+    Rest takes nearly all of a hold's steps, and the model is not true to the step, so Box2D tries them all.
+    """
+    seen = problem.held.states[:-1]
+    calm = np.flatnonzero((np.abs(seen[:, 0]) <= PAD_REACH) & (seen[:, 1] < 0.02) & (speed(seen) < 0.2))
+    starts = calm[np.argsort(speed(seen[calm]))][:MOST_CUTS].tolist()
+    cuts: list[Correction] = [
+        (Hold(start, min(start + MOST_STEPS, problem.steps), (-1.0, 0.0)),) for start in starts
+    ]
+    (race := _race(problem, True, 10)).run(cuts)
+    return list(filter(race.chance, cuts))[:FINALISTS]
 
 
-def _sure(race: Race, leaders: list[Correction]) -> bool:
-    return any(race.chance(own) >= SURE and len(race.merits[own]) >= SURE_DRAWS for own in leaders)
+def _race(problem: HoldProblem, exact: bool, patience: int) -> Race:
+    return Race(problem.trial(exact, patience), problem.held.steps, _actions(problem.settings), problem.steps)
+
+
+def _sure(race: Race) -> bool:
+    return any(race.chance(own) >= SURE and len(race.merits[own]) >= SURE_DRAWS for own in race.leaders(1))
 
 
 def _actions(settings: Settings) -> list[Action]:
@@ -87,14 +92,3 @@ def _actions(settings: Settings) -> list[Action]:
     sides = [side for side in (left, right) if abs(side) == 1]
     actions: list[Action] = list(product((None, -1.0, LEAST_MAIN, most), (None, 0.0, *sides)))
     return actions[1:]
-
-
-def _measured(problem: HoldProblem, correction: Correction) -> dict[str, Any]:
-    plan, start, fans = plans_of([correction])[0], correction[0].start, {}
-    found: dict[str, Any] = {
-        "holds": [{"window": [hold.start, hold.stop], "action": list(hold.action)} for hold in correction]
-    }
-    for when, own in (("before", plan[:0]), ("after", plan)):
-        found[f"chance_{when}"] = chance(problem.trial(exact=True), own, start)
-        fans[when] = problem.fan(own, start)
-    return found | {"fan": fans}
