@@ -1,4 +1,4 @@
-"""A solver for any problem that can afford a few hundred rollouts: evolution, from coarse changes to fine.
+"""A solver for any problem that can afford a few hundred rollouts: evolution, polished by gradient steps.
 
 It goes on from what the archive holds, such as the problem's probes, and knows only the range of the actions.
 Neighbouring steps act alike, so it searches smooth changes and holds, of which there are far fewer.
@@ -11,11 +11,13 @@ import numpy as np
 
 from otherwise.engine.archive import Archive
 from otherwise.engine.arrays import Array
-from otherwise.engine.rollout import Rollout
+from otherwise.engine.frontier import knee
+from otherwise.engine.rollout import Rollout, rollout
 
 GENERATION = 12
 KNOTS = 4
-CMA_SHARE = 0.5  # of the rollouts
+NUDGE = 0.01  # of the range, for a finite difference
+SLOPE_SHARE = 1 / 16  # of the rollouts, at most, for one gradient
 FEWEST_FOR_CMA = 100  # with fewer, it would not get going
 
 
@@ -30,8 +32,11 @@ class Evolution:
     def __call__(self, archive: Archive) -> None:
         rng = np.random.default_rng(0)
         if not self.discrete and self.rollouts >= FEWEST_FOR_CMA:
-            self._mutate(archive, rng, (1 - CMA_SHARE) * 0.6)
-            self._adapt(archive, (1 - CMA_SHARE) * 0.6 + CMA_SHARE)
+            self._mutate(archive, rng, 0.2)
+            self._ascend(archive, 0.4)
+            self._adapt(archive, 0.65)
+            self._mutate(archive, rng, 0.75)
+            self._ascend(archive, 1)
         self._mutate(archive, rng, 1)
 
     def _evaluate(self, archive: Archive, plans: Array) -> Rollout:
@@ -63,6 +68,38 @@ class Evolution:
         push = rng.normal(0, (self.high - self.low) * 10 ** rng.uniform(-1.2, -0.2))
         return plan + inside * push
 
+    def _ascend(self, archive: Archive, until: float) -> None:
+        """Projected gradient ascent on the plan that would be shown, for as long as it gains."""
+        problem, span = archive.problem, self.high - self.low
+        recorded, budget = problem.unchanged()[0], problem.question.budget
+        if budget == np.inf:
+            gains = archive.gain.max(initial=0) > 0
+            budget = archive.distance[knee(archive.distance, archive.gain)] if gains else span.max()
+        knots = int(np.clip(SLOPE_SHARE * self.rollouts / len(span), 2, problem.steps))
+        nudges = np.kron(_hats(problem.steps, knots).T, np.diag(NUDGE * span)).reshape(-1, *recorded.shape)
+        strides, last = np.geomspace(NUDGE, 8, GENERATION)[:, None, None] * span.max(), -np.inf
+        while (
+            gain := archive.gain[archive.distance <= budget].max(initial=-np.inf)
+        ) > last and self.spent() < until:
+            best, last = archive.best(np.array([budget]))[0], gain
+            outward = (nudges * (2 * best - self.high - self.low)).sum(axis=(1, 2), keepdims=True) > 0
+            plans = np.clip(best + np.where(outward, -nudges, nudges), self.low, self.high)
+            moves = (plans - best).reshape(len(plans), -1)
+            slope = np.linalg.lstsq(moves, rollout(problem, plans).gain - gain)[0].reshape(best.shape)
+            plans = best + strides * slope / (np.abs(slope).max() or 1)
+            self._evaluate(archive, self._shrunk(plans, recorded, 0.99999 * budget))
+
+    def _shrunk(self, plans: Array, recorded: Array, budget: float) -> Array:
+        """Within the distance, by taking as much off each step's change: so the small ones vanish."""
+        changes = plans - recorded
+        sizes = np.linalg.norm(changes, axis=2, keepdims=True) + 1e-12
+        cut = stride = sizes.max(axis=1, keepdims=True)
+        for _ in range(24):  # bisection
+            plans = np.clip(recorded + changes * np.maximum(1 - cut / sizes, 0), self.low, self.high)
+            far = np.linalg.norm(plans - recorded, axis=2, keepdims=True).sum(axis=1, keepdims=True) > budget
+            cut = cut + np.where(far, stride := stride / 2, -stride)
+        return plans
+
     def _adapt(self, archive: Archive, until: float) -> None:
         """CMA-ES over a few knots a part, which are added to the best plan so far."""
         from cmaes import CMA  # slow to import
@@ -70,8 +107,7 @@ class Evolution:
         problem = archive.problem
         best, recorded = archive.best(np.array([np.inf]))[0], problem.unchanged()[0]
         knots = min(KNOTS, problem.steps)
-        places = np.linspace(0, knots - 1, problem.steps)[:, None]
-        hats, span = np.maximum(1 - np.abs(places - np.arange(knots)), 0), self.high - self.low
+        hats, span = _hats(problem.steps, knots), self.high - self.low
         size = np.sqrt(np.mean(((best - recorded) / span) ** 2))
         strategy = CMA(
             np.zeros(max(knots * len(span), 2)),
@@ -85,3 +121,8 @@ class Evolution:
             played = self._evaluate(archive, best + hats @ heights * span)
             costs = np.where(played.allowed, -played.gain, np.ptp(played.gain) - played.gain)
             strategy.tell(list(zip(points, costs, strict=True)))
+
+
+def _hats(steps: int, knots: int) -> Array:
+    """steps x knots: the weights that interpolate between evenly spaced knots."""
+    return np.maximum(1 - np.abs(np.linspace(0, knots - 1, steps)[:, None] - np.arange(knots)), 0)
