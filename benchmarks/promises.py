@@ -3,9 +3,11 @@
 import json
 import operator
 import re
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
+import gymnasium
 import numpy as np
 import typer
 
@@ -18,8 +20,10 @@ from otherwise.engine.worlds import world_named
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
 
-WORLDS = ("glucose", "lander")
+WORLDS = ("glucose", "lander")  # that can simulate their own episodes
+ENVIRONMENTS = ("Pendulum-v1", "MountainCarContinuous-v0", "CartPole-v1", "Acrobot-v1")
 QUESTIONS_AN_EPISODE = 5
+STEPS = r"(?:at steps?|from step|for \d+ steps between) (\d+)(?: (?:and|to) (\d+))?"
 COMPARE = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 SETTINGS = {
     "glucose": {
@@ -31,11 +35,26 @@ SETTINGS = {
         "low_weight": [3.0],
     },
     "lander": {"thrust_limit": [0.6, 0.9], "dead_engine": ["left", "right", "both"], "fuel_price": [3.0]},
+    "gym": {"least_return": [-50.0], "failure": ["obs1 > 1"]},
 }
 
 
 def pick(rng: np.random.Generator, options):
     return options[rng.integers(len(options))]
+
+
+def random_world(name: str, rng: np.random.Generator):
+    if name in WORLDS:
+        sampler = world_named(name).sampler
+        return sampler.simulate(rng.choice(sampler.SUBJECTS), rng)
+    with tempfile.TemporaryDirectory() as folder:
+        made = gymnasium.make(pick(rng, ENVIRONMENTS), max_episode_steps=40)
+        with engine.RecordEpisodes(made, folder) as env:
+            env.reset(seed=(seed := int(rng.integers(2**31))))
+            env.action_space.seed(seed)
+            while not any(env.step(env.action_space.sample())[2:4]):
+                pass
+        return engine.open_world(folder)
 
 
 def random_rule(world, rng: np.random.Generator, start: int) -> tuple[str, tuple]:
@@ -45,19 +64,26 @@ def random_rule(world, rng: np.random.Generator, start: int) -> tuple[str, tuple
         name, column, fixed = "glucose", 0, [rng.choice([0, 0.03, 0.2])]
         threshold = max(round(world.episode.sensor_mgdl[start] + rng.normal(0, 10)), 40)
     else:
-        column, fixed = rng.integers(6), rng.choice([-1, 0, 0.25, 0.75], 2)
+        column = rng.integers(min(world.episode.observations.shape[1], 6))
+        fixed = rng.choice(commands(world, [-1, 0, 0.25, 0.75]), len(world.parts))
         name = list(world.signals)[column]
         threshold = round(
             float(np.clip(world.episode.observations[start, column] + rng.normal(0, 0.05), -3, 3)), 3
         )
-    action = rng.choice(["fixed", "fixed", "recorded", "policy"])
+    action = rng.choice(["fixed", "fixed", "recorded", "policy"][: 3 + (world.episode.world in WORLDS)])
     text = f"{name} {sign} {threshold} -> {', '.join(map(str, fixed)) if action == 'fixed' else action}"
     return text, (column, COMPARE[sign], threshold, fixed if action == "fixed" else action)
 
 
+def commands(world, continuous: list[float]) -> list[float]:
+    return [0, 1] if world.episode.world == "gym" and world.space.discrete else continuous
+
+
 def random_edit(world, rng: np.random.Generator, window: tuple[int, int]) -> Edit:
     part, start = pick(rng, world.parts), int(rng.integers(*window))
-    values = {"basal": [0, 3], "bolus": [0, 1.5, 6], "meal": [0, 30]}.get(part, [-1, 0, 0.75])
+    values = {"basal": [0, 3], "bolus": [0, 1.5, 6], "meal": [0, 30]}.get(
+        part, commands(world, [-1, 0, 0.75])
+    )
     stop = start + 1 if part in ("bolus", "meal") else window[1]
     return Edit(part=part, start=start, stop=stop, value=pick(rng, values))
 
@@ -82,6 +108,8 @@ def random_question(world, rng: np.random.Generator, rescues: float = 0.02) -> t
             "max_edits": int(rng.integers(1, 4)) if rng.random() < 0.25 else None,
             "size": int(rng.integers(-3, 3)),
         }
+    if world.episode.world == "gym":  # for which no policy is shipped
+        own, settings = own | {"policy_only": False}, settings | {"effort": 0.05}
     if "window" in own:
         own["after"] = pick(
             rng, ["recorded", "recorded", "autopilot" if "autopilot" in world.controllers else None]
@@ -119,9 +147,10 @@ def broken_rules(world, explanation: Explanation, rules: list[tuple]) -> Iterato
         holding = [action for i, holds, threshold, action in rules if holds(observations[step, i], threshold)]
         # The first rule wins, unless a limit stops it; a later one may give way, if that is said.
         for action in holding[: None if step not in named else int(not explanation.question.settings)]:
-            if isinstance(action, str):
-                follows = shipped_agent(explanation.world)(observations[[step]])[0]
-                action = before["actions"][step] if action == "recorded" else follows
+            if isinstance(action, str) and action == "policy":
+                action = shipped_agent(explanation.world)(observations[[step]])[0]
+            elif isinstance(action, str):
+                action = before["actions"][step]
             if not np.allclose(after["actions"][step], action, atol=1e-5):
                 yield f"a rule was broken at step {step}"
 
@@ -209,14 +238,41 @@ def lander_faults(world, explanation: Explanation) -> Iterator[str]:
     if not verdict(explanation).passed:
         yield "the trace differs from its replay"
     recorded = np.pad(explanation.original["actions"], ((0, len(actions)), (0, 0)))[: len(actions)]
-    said, steps = (
-        explanation.summary.lower(),
-        r"(?:at steps?|from step|for \d+ steps between) (\d+)(?: (?:and|to) (\d+))?",
-    )
-    for word, name, *ends in re.findall(rf"(more|less) (main|left|right) engine {steps}", said):
+    for word, name, *ends in re.findall(
+        rf"(more|less) (main|left|right) engine {STEPS}", explanation.summary.lower()
+    ):
         column, sign = (0, 1) if name == "main" else (1, -1 if name == "left" else 1)
         more = sign * (actions - recorded)[[int(end) for end in ends if end], column]
         if np.any(more * (1 if word == "more" else -1) <= 0):
+            yield "the words differ from the arms"
+
+
+def gym_faults(world, explanation: Explanation) -> Iterator[str]:
+    """Against an environment that Gymnasium makes anew."""
+    before, after, (start, stop) = explanation.original, explanation.counterfactual, explanation.window
+    env = gymnasium.make(world.episode.environment, max_episode_steps=40)
+    observation, over = env.reset(seed=world.episode.seed)[0], False
+    for shown, action, reward in zip(after["observations"], after["actions"], after["rewards"], strict=True):
+        action = int(action[0]) if world.space.discrete else np.float32(action)
+        if over or action not in env.action_space:
+            yield "an action could not have been taken"
+            return
+        same = np.array_equal(observation, shown)
+        observation, paid, *ends, _ = env.step(action)
+        if not same or paid != reward:
+            yield "the trace differs from its replay"
+        over = any(ends)
+    if not over or not np.isclose(explanation.gain, after["rewards"].sum() - before["rewards"].sum()):
+        yield "the gain is not that of a whole episode"
+    changed = (
+        after["actions"][start:stop] != world.record.plan[start:][: len(after["actions"][start:stop])]
+    ).any(axis=1)
+    runs, question = np.sum(np.diff(changed * 1, prepend=0) > 0), explanation.question
+    if runs > (question.max_edits or np.inf) and not question.rules:
+        yield "there are too many edits"
+    for word, *ends in re.findall(rf"(more|less) \w+ {STEPS}", explanation.summary.lower()):
+        steps = [int(end) for end in ends if end]
+        if np.any((after["actions"][steps] - before["actions"][steps]) * (1 if word == "more" else -1) <= 0):
             yield "the words differ from the arms"
 
 
@@ -226,7 +282,8 @@ def faults(world, explanation: Explanation, rules: list[tuple]) -> Iterator[str]
     if any(not np.array_equal(before[name][:start], after[name][:start]) for name in before):
         yield "something changed before the window"
     yield from broken_rules(world, explanation, rules)
-    yield from {"glucose": glucose_faults, "lander": lander_faults}[explanation.world](world, explanation)
+    own = {"glucose": glucose_faults, "lander": lander_faults, "gym": gym_faults}
+    yield from own[explanation.world](world, explanation)
     if (
         question.kind == "explain"
         and explanation.found
@@ -251,8 +308,7 @@ def lost_in_saving(world, explanation: Explanation) -> Iterator[str]:
 
 def ask(name: str, seed: int, rescues: float = 0.02) -> list[tuple[bool, list[str]]]:
     """Random questions on one random episode: for each, whether it was answered, and its faults."""
-    rng, sampler = np.random.default_rng([seed, 77]), world_named(name).sampler
-    world, results = sampler.simulate(rng.choice(sampler.SUBJECTS), rng), []
+    world, results = random_world(name, rng := np.random.default_rng([seed, 77])), []
     for _ in range(QUESTIONS_AN_EPISODE):
         question, rules = random_question(world, rng, rescues)
         try:
@@ -272,7 +328,7 @@ def ask(name: str, seed: int, rescues: float = 0.02) -> list[tuple[bool, list[st
 def main(questions: int = 2000, workers: int = 2, as_json: bool = typer.Option(False, "--json")):
     seeds = range(1000, 1000 + questions // QUESTIONS_AN_EPISODE)
     with ProcessPoolExecutor(workers) as pool:
-        asked = pool.map(ask, [WORLDS[seed % len(WORLDS)] for seed in seeds], seeds)
+        asked = pool.map(ask, [[*SETTINGS][seed % len(SETTINGS)] for seed in seeds], seeds)
         results = [result for episode in asked for result in episode]
     broken = [fault for _, found in results for fault in found]
     result = {"questions": len(results), "found": sum(found for found, _ in results), "faults": broken}

@@ -26,9 +26,14 @@ def keep_to_one_core() -> None:
     _may_spread.set(False)
 
 
+def threads() -> int:
+    """How many cores one question may keep busy."""
+    return min(cores(), MOST_THREADS) if _may_spread.get() else 1
+
+
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map`, for work that is mostly in kernels."""
-    size = min(cores(), MOST_THREADS, len(items)) if _may_spread.get() else 1
+    size = min(threads(), len(items))
     if size <= 1:
         yield from map(work, items)
     else:

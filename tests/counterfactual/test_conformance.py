@@ -44,6 +44,12 @@ def test_random_questions_keep_the_promises(name, seed):
     assert [fault for _, found in ask(name, seed) for fault in found] == []
 
 
+@settings(max_examples=2)
+@given(seed=st.integers(0, 999))
+def test_random_questions_keep_the_promises_in_any_environment(seed):
+    assert [fault for _, found in ask("gym", seed) for fault in found] == []
+
+
 def test_those_checks_notice_a_broken_rule_and_a_false_trace(world, explanation):
     assert list(faults(world, explanation, [])) == []
     assert "rule" in next(faults(world, explanation, [(0, COMPARE[">"], -9, "recorded")]))

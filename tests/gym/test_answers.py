@@ -1,6 +1,7 @@
 """Answers in any environment, against stock Gymnasium."""
 
 import json
+from unittest.mock import Mock
 
 import gymnasium
 import numpy as np
@@ -9,7 +10,9 @@ from gymnasium import wrappers
 
 from otherwise.engine import Environment, InputError, explain, load, open_world, plot, reopen, save, verify
 from otherwise.engine.files import ASSETS
-from otherwise.engine.worlds.gym.copies import Cloned, Forked, Replayed
+from otherwise.engine.worlds.gym import problem
+from otherwise.engine.worlds.gym.copies import Cloned, Forked, Hosted, Replayed
+from otherwise.engine.worlds.gym.record import Trunk
 from tests.gym.conftest import QUICK, act, stock
 
 ENVIRONMENTS = {
@@ -60,7 +63,7 @@ def test_later_episodes_of_one_walker_replay(recorded, tmp_path):
     assert verify(reopen(tmp_path / "saved.json")) < 1e-6
 
 
-@pytest.mark.parametrize("kind", [Cloned, Forked, Replayed])
+@pytest.mark.parametrize("kind", [Cloned, Hosted, Forked, Replayed])
 def test_each_way_to_branch_is_exact_and_can_draw_other_noise(kind, recorded, own):
     record = open_world(load(recorded(own.make(), steps=10), env=own.make)).record
     trunk = kind(record.replay.start)
@@ -69,6 +72,26 @@ def test_each_way_to_branch_is_exact_and_can_draw_other_noise(kind, recorded, ow
     other.send(record.actions[4:]), same.send(record.actions[4:])
     assert np.array_equal(same.receive(), record.rows[4:])
     assert not np.array_equal(other.receive(), record.rows[4:])
+
+
+def test_a_search_on_several_cores_gives_the_same_answer(recorded, monkeypatch):
+    world = open_world(recorded("Hopper-v5"))
+    alone = explain(world, (0, 5), **QUICK)
+    hosted = Trunk(Hosted(world.record.replay.start), world.actions)
+    monkeypatch.setattr(problem, "spare_trunks", lambda record: [hosted])
+    monkeypatch.setattr(problem, "LONG_SEARCH", 0)
+    monkeypatch.setattr(problem, "MOST_WAIT_S", np.inf)
+    monkeypatch.setattr(hosted, "at", Mock(wraps=hosted.at))
+    assert explain(world, (0, 5), **QUICK).to_json() | {"seconds": 0} == alone.to_json() | {"seconds": 0}
+    assert alone.found and hosted.at.called
+
+
+def test_hosted_copies_may_be_read_in_any_order_however_long_their_answers(recorded):
+    record = open_world(recorded(gymnasium.make("Pendulum-v1", max_episode_steps=9000), steps=2)).record
+    first, second = map((root := Hosted(record.replay.start)).branch, (None, None))
+    first.send(np.zeros((9000, 1))), first._pipe.poll(20), second.send(record.actions)
+    assert second._pipe.poll(20) and np.array_equal(second.receive(), record.rows)
+    assert len(first.receive()) == 9000 and root
 
 
 @pytest.fixture

@@ -1,20 +1,22 @@
-"""Copies of a running environment. There are three ways to branch one, from the fastest to the surest.
+"""Copies of a running environment. They are cloned where that is exact, or else forked, or else replayed.
 
 A row holds what a step returned: the signals, then the reward, terminated and truncated.
 """
 
 import os
 import random
+import selectors
 import signal
 import socket
 import subprocess
 import sys
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, Protocol
 
 import cloudpickle
@@ -28,6 +30,7 @@ from otherwise.engine.worlds.gym.making import Factory
 from otherwise.engine.worlds.gym.spaces import Actions, flat
 
 REWARD, TERMINATED, TRUNCATED = -3, -2, -1
+BUFFERED_BYTES = 4096  # any system's socket takes so many at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +93,10 @@ class Cloned:
         return other
 
     def send(self, actions: Array) -> None:
-        self._rows = play(self.env, self.start.actions, actions)
+        self._sent = actions
 
     def receive(self) -> Array:
-        return self._rows
+        return play(self.env, self.start.actions, self._sent)
 
 
 def _clone(env: Any) -> Any:
@@ -130,7 +133,7 @@ class Replayed(Cloned):
     def branch(self, seed: int | None = None) -> "Replayed":
         other = Replayed(self.start)
         for actions in self._taken:
-            other.send(actions)
+            play(other.env, self.start.actions, actions)
         _reseeded(other.env, seed)
         return other
 
@@ -146,6 +149,8 @@ class Forked:
     its pipe is closed. The function that makes the environment reaches them as it does in AsyncVectorEnv.
     """
 
+    BRANCH = b"F"
+
     def __init__(self, start: Start) -> None:
         (self._pipe, process), self._lock = spawned(host, start, os.environ), Lock()
         weakref.finalize(self, _end, process)
@@ -154,7 +159,7 @@ class Forked:
     def branch(self, seed: int | None = None) -> "Forked":
         other, (near, far) = copy(self), socket.socketpair()
         with self._lock, far, _socket(self._pipe) as channel:
-            self._pipe.send_bytes(b"F" + (b"" if seed is None else b"%d" % seed))
+            self._pipe.send_bytes(self.BRANCH + (b"" if seed is None else b"%d" % seed))
             socket.send_fds(channel, [b"F"], [far.fileno()])
         other._pipe = Connection(near.detach())
         return other
@@ -175,10 +180,19 @@ class Forked:
         return answer[1:]
 
 
+class Hosted(Forked):
+    """Clones that share one other process, and so another core: a fork would cost more than they do."""
+
+    BRANCH = b"C"
+
+
 def spawned(
     main: Callable[[], None], order: Any, variables: Mapping[str, str], quiet: bool = False
 ) -> tuple[Connection, subprocess.Popen]:
-    """A new interpreter, with the pipe as its input. `multiprocessing` would run the user's script again."""
+    """A new interpreter, with the pipe as its input. `multiprocessing` would run the user's script again.
+
+    Only the order, which this process has just made, is ever unpickled: it may hold the user's function.
+    """
     message, (near, far) = cloudpickle.dumps(order), socket.socketpair()
     program = (
         f"import sys; sys.path[:] = {sys.path!r}; from {main.__module__} import {main.__name__} as f; f()"
@@ -207,25 +221,57 @@ def _socket(pipe: Connection) -> socket.socket:
 def host() -> None:
     for ignored in (signal.SIGCHLD, signal.SIGINT):  # no zombies; and Ctrl-C is for the one who asks
         signal.signal(ignored, signal.SIG_IGN)
-    pipe = Connection(0)
-    try:
+    pipe, served = Connection(0), selectors.PollSelector()
+    with suppress(EOFError, ConnectionError), _told(pipe):
         start: Start = pipe.recv()
         env, first = start.reached()
         pipe.send_bytes(b"R" + first.tobytes())
-        while order := pipe.recv_bytes():
-            if order[:1] == b"P":
-                actions = np.frombuffer(order[1:]).reshape(-1, len(start.actions.low))
-                pipe.send_bytes(b"R" + play(env, start.actions, actions).tobytes())
-                continue
-            with _socket(pipe) as channel:
-                other, state = Connection(socket.recv_fds(channel, 1, 1)[1][0]), random.getstate()
-            if os.fork() == 0:
-                pipe, other = other, pipe
-                random.setstate(state)  # Python seeds it anew in a child
-                _reseeded(env, int(order[1:]) if order[1:] else None)
-            other.close()
+        served.register(pipe, selectors.EVENT_READ, (pipe, env))
+    while served.get_map():
+        for pipe, env in (key.data for key, _ in served.select()):
+            try:
+                with _told(pipe):
+                    _serve(pipe, env, start.actions, served)
+            except (EOFError, ConnectionError):
+                served.unregister(pipe)
+                pipe.close()
+    os._exit(0)
+
+
+@contextmanager
+def _told(pipe: Connection) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         pipe.send_bytes(b"E" + str(error).encode())
-    except (EOFError, ConnectionError):
-        pass
-    os._exit(0)
+
+
+def _serve(pipe: Connection, env: gymnasium.Env, space: Actions, served: selectors.BaseSelector) -> None:
+    order = pipe.recv_bytes()
+    if order[:1] == b"P":
+        actions = np.frombuffer(order[1:]).reshape(-1, len(space.low))
+        answer = b"R" + play(env, space, actions).tobytes()
+        if len(answer) > BUFFERED_BYTES and len(served.get_map()) > 1:  # it may wait while others are read
+            Thread(target=_deliver, args=(pipe, answer)).start()
+        else:
+            pipe.send_bytes(answer)
+        return
+    with _socket(pipe) as channel:
+        other, state = Connection(socket.recv_fds(channel, 1, 1)[1][0]), random.getstate()
+    if order[:1] == Hosted.BRANCH:
+        env = _clone(env)
+    elif os.fork():
+        other.close()
+        return
+    else:
+        served.unregister(pipe)
+        pipe.close()
+        random.setstate(state)  # Python seeds it anew in a child
+    served.register(
+        other, selectors.EVENT_READ, (other, _reseeded(env, int(order[1:]) if order[1:] else None))
+    )
+
+
+def _deliver(pipe: Connection, answer: bytes) -> None:
+    with suppress(OSError):  # the search was cancelled
+        pipe.send_bytes(answer)

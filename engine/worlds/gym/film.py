@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import os
 import sys
 from multiprocessing.connection import Connection
@@ -38,7 +39,9 @@ def film(start: Start, explanation: Explanation, span: Window) -> Film | None:
     try:
         for order in orders:
             children.append(spawned(draw, order, WITHOUT_A_SCREEN | dict(os.environ), quiet=True))
-        before, after = (pipe.recv() if pipe.poll(PATIENCE_S) else None for pipe, _ in children)
+        before, after = (
+            json.loads(pipe.recv_bytes()) if pipe.poll(PATIENCE_S) else None for pipe, _ in children
+        )
     except (EOFError, OSError, TypeError, PicklingError):
         return None
     finally:
@@ -53,7 +56,7 @@ def film(start: Start, explanation: Explanation, span: Window) -> Film | None:
 def draw() -> None:
     pipe = Connection(0)
     start, actions, steps = pipe.recv()
-    pipe.send(_pictures(start, actions, steps))
+    pipe.send_bytes(json.dumps(_pictures(start, actions, steps)).encode())
 
 
 def _pictures(start: Start, actions: Array, steps: list[int]) -> list[str]:

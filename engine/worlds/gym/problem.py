@@ -1,5 +1,6 @@
 """The best change in a window of any environment, judged by the whole episode's return."""
 
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -16,11 +17,13 @@ from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.simulator import Controller
 from otherwise.engine.worlds.gym.copies import REWARD
 from otherwise.engine.worlds.gym.outcome import Judge
-from otherwise.engine.worlds.gym.record import Record
+from otherwise.engine.worlds.gym.record import Record, Trunk, spare_trunks
 from otherwise.engine.worlds.gym.settings import Settings
 from otherwise.engine.worlds.gym.simulator import EnvSimulator, Trace
 
 BRANCHING_STEPS = 15  # about what it costs to start a copy
+LONG_SEARCH = 10_000  # steps
+MOST_WAIT_S = 0.08  # in one batch of rollouts
 LEAST_SHARE = 1e-3  # of the rewards' total size, over 200 steps at most: a smaller gain is none
 # A probe's size, as a share of the range, and its first and last step, as shares of the window.
 PUSHES = ((0.02, 0, 1), (0.1, 0, 1), (0.8, 0.5, 1), (0.3, 0, 0.25))
@@ -68,10 +71,20 @@ class GymProblem(Problem):
         self.fortune: Callable[[Array], dict[str, Any]] | None = None  # of the window's actions
         self.simulated = 0  # steps, so far
         self._failure = judge.failure(record.rows)
+        self._spare, self._idle = list[Trunk](), 0.0
+
+    def spread(self) -> None:
+        """Over every core from now on, if the search is long enough to gain by it."""
+        if self.effort.search >= LONG_SEARCH:
+            self._spare, self._idle = spare_trunks(self.record), _idle_seconds()
 
     def simulator(self, exact: bool) -> EnvSimulator:
-        origin, seen = self.record.copy_at(self.start), self.record.observations[self.start]
-        return EnvSimulator(origin, seen, self.space, len(self.recorded) if exact else self.reach)
+        # Processes that keep step with each other are slower than one where the cores have other work.
+        waited, self._idle = _idle_seconds() - self._idle, _idle_seconds()
+        trunks = self.record.trunk, *self._spare * (waited < MOST_WAIT_S)
+        origins = [trunk.at(self.start) for trunk in trunks]
+        steps = len(self.recorded) if exact else self.reach
+        return EnvSimulator(origins, self.record.observations[self.start], self.space, steps)
 
     def limit(self, actions: Array, first: int, stop: int) -> None:
         """What was recorded stays, even outside the space."""
@@ -168,3 +181,7 @@ class GymProblem(Problem):
         if "guard" in refused:
             return "Nothing better within your rules: the changes that raise the return bring on a failure."
         return None
+
+
+def _idle_seconds() -> float:
+    return time.monotonic() - time.thread_time()

@@ -1,6 +1,7 @@
 """Replaying a recording in its environment: exactly, or with the first difference and its likely cause."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ class Replay:
     start: Start
     first: Array
     rows: Array
+    step_seconds: float  # of CPU time
 
     @property
     def observations(self) -> Array:
@@ -48,7 +50,8 @@ def _play(start: Start, actions: Array) -> Replay:
         raise
     except Exception as error:
         raise InputError(f"The environment failed to reset: {error!r}.") from error
-    return Replay(start, first, play(env, start.actions, actions))
+    began, rows = time.thread_time(), play(env, start.actions, actions)
+    return Replay(start, first, rows, (time.thread_time() - began) / len(rows))
 
 
 def _pasts(episode: GymEpisode) -> Iterator[Sequence[Run]]:
@@ -107,9 +110,9 @@ def root_of(replay: Replay, actions: Array) -> Copy:
     """A copy at the first step, of the fastest kind that is seen to branch exactly."""
     for kind in (Cloned, Forked) if hasattr(os, "fork") else (Cloned,):
         with suppress(Exception):  # it holds what cannot be copied
-            if _branches_exactly(root := kind(replay.start), replay.rows, actions):
+            if branches_exactly(root := kind(replay.start), replay.rows, actions):
                 return root
-    if not _branches_exactly(root := Replayed(replay.start), replay.rows, actions):
+    if not branches_exactly(root := Replayed(replay.start), replay.rows, actions):
         raise Unanswerable(
             "Copies of this environment disturb each other: it must keep its state, and draw its random "
             "numbers, in the environment itself."
@@ -117,7 +120,7 @@ def root_of(replay: Replay, actions: Array) -> Copy:
     return root
 
 
-def _branches_exactly(root: Copy, rows: Array, actions: Array) -> bool:
+def branches_exactly(root: Copy, rows: Array, actions: Array) -> bool:
     """Whether a branch goes on as the replay did, to the bit, whatever its sibling does."""
     known = not isinstance(root, Cloned) or type(root.env.unwrapped).__module__.startswith("gymnasium.")
     stop = min(len(actions), PROOF_STEPS) if known else len(actions)

@@ -2,7 +2,7 @@
 
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.templates import templates
+from otherwise.engine.templates import player_report
 from otherwise.engine.worlds.gym import player, words
 from otherwise.engine.worlds.gym.figures import span_of
 from otherwise.engine.worlds.gym.film import film
@@ -18,14 +18,5 @@ def report(explanation: Explanation, unit: Unit = MGDL) -> str:
         if explanation.examined
         else None
     )
-    return (
-        templates(__package__)
-        .get_template("report.html")
-        .render(
-            explanation=explanation,
-            lines=words.lines(explanation),
-            in_force=[text for text, _ in words.in_force(explanation.question)],
-            reel=player.reel(explanation, span, pictures, "" if pictures else UNDRAWN),
-            sources=player,
-        )
-    )
+    reel = player.reel(explanation, span, pictures, "" if pictures else UNDRAWN)
+    return player_report(__package__, explanation, words, reel=reel, sources=player)

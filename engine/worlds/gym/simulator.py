@@ -1,5 +1,6 @@
 """Copies of an environment that advance together from a recorded step."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,17 @@ class Trace(NamedTuple):
 class EnvSimulator:
     """Many environments draw nothing after their reset, so other noise is also a tremor on each action."""
 
-    def __init__(self, origin: Copy, observation: Array, space: Actions, steps: int) -> None:
-        self._origin, self._observation, self._space, self.steps = origin, observation, space, steps
+    def __init__(self, origins: Sequence[Copy], observation: Array, space: Actions, steps: int) -> None:
+        """`origins` are alike, each on a core of its own, and the first is in this process if any is."""
+        self._origins, self._observation, self._space, self.steps = origins, observation, space, steps
 
     def reset(self, copies: int, seed: int | None = None) -> Array:
         self._rng = None if seed is None else np.random.default_rng(seed)
         seeds = [None] * copies if self._rng is None else self._rng.integers(2**63, size=copies).tolist()
-        self._going = dict(enumerate(map(self._origin.branch, seeds)))
+        self._going = {  # those of this process play first, while the others' answers are on their way
+            number: self._origins[number * len(self._origins) // copies].branch(seed)
+            for number, seed in enumerate(seeds)
+        }
         self._rows = np.zeros((copies, self.steps, len(self._observation) + 3))
         self._lengths, self._over = np.zeros(copies, np.intp), np.zeros(copies, bool)
         self._seen, self._step = np.tile(self._observation, (copies, 1)), 0

@@ -56,6 +56,7 @@ def search(archive: Archive[GymProblem]) -> None:
             problem.simulated / steps, (time.monotonic() - began) / (PATIENCE_S * problem.settings.effort)
         )
 
+    problem.spread()
     _probe(archive)
     Evolution(space.low, space.high, space.discrete, spent, steps // problem.reach)(archive)
 

@@ -81,7 +81,7 @@ class GymWorld(World):
         limit = self._spec and self._spec.max_episode_steps
         try:
             record = Record(self.episode, self._start, self.names, self.parts, limit or None)
-            record.copy_at(0)
+            record.trunk.at(0)
         except Unanswerable as refusal:
             return refusal
         earlier = tuple(record.replay.start.earlier)  # all that a saved file needs of the other episodes
@@ -213,6 +213,7 @@ class GymWorld(World):
         windows, gains, ease, leaders = tuple(self.windows(question)), [], [], []
         problems = [self.problem(question, window, agent) for window in windows]
         for problem in problems:
+            problem.spread()
             played = rollout(problem, problem.project(problem.probes()))
             gain = np.where(played.allowed, played.gain, 0)
             seen = min(problem.reach / min(self.steps - problem.start, problem.horizon), 1)

@@ -2,7 +2,7 @@
 
 from otherwise.engine.clinic.units import MGDL, Unit
 from otherwise.engine.explanation import Explanation
-from otherwise.engine.templates import templates
+from otherwise.engine.templates import player_report
 from otherwise.engine.worlds.lander import words
 from otherwise.engine.worlds.lander.player import sources
 from otherwise.engine.worlds.lander.player.reel import reel
@@ -10,15 +10,8 @@ from otherwise.engine.worlds.lander.replay import replay
 
 
 def report(explanation: Explanation, unit: Unit = MGDL) -> str:
-    return (
-        templates(__package__)
-        .get_template("report.html")
-        .render(
-            explanation=explanation,
-            lines=words.lines(explanation),
-            in_force=[text for text, _ in words.in_force(explanation.question)],
-            comparison=explanation.examined and words.comparison(explanation),
-            reel=reel(explanation, replay(explanation)),
-            sources=sources,
-        )
+    comparison, shown = (
+        explanation.examined and words.comparison(explanation),
+        reel(explanation, replay(explanation)),
     )
+    return player_report(__package__, explanation, words, comparison=comparison, reel=shown, sources=sources)
