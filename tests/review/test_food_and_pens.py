@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from clinic.pumps import Device
 
-from otherwise.engine import Edit, explain, open_world, report, whatif
+from otherwise.engine import Edit, explain, open_world, reopen, report, save, whatif
 from otherwise.engine.worlds.glucose import long_acting
+from otherwise.engine.worlds.glucose.clinic.events import events, judge
 from otherwise.engine.worlds.glucose.cohort import physiology
 from otherwise.engine.worlds.glucose.days import simulate_day
 from tests.review.conftest import person_on
@@ -50,6 +51,30 @@ def test_less_long_acting_insulin_raises_glucose_about_as_it_truly_does():
         < 2
     )
     assert "of long-acting insulin" in answer.summary and "long-acting" in report(answer)
+
+
+def test_a_night_low_on_pens_is_answered_with_a_smaller_long_acting_dose(tmp_path):
+    person = person_on(Device.PENS)
+    episode = person.live(4, 1).episode()
+    row = int(np.flatnonzero(episode.long_acting_u)[1])
+    glucose, quiet = episode.sensor_mgdl.copy(), slice(row - 12, row + 120)
+    glucose[quiet] = np.interp(np.arange(132), (0, 60, 100, 132), (130, 60, 55, 110))
+    fasting = {name: getattr(episode, name).copy() for name in ("bolus_u", "carbs_g")}
+    for series in fasting.values():
+        series[quiet] = 0
+    world = open_world(replace(episode, sensor_mgdl=glucose, **fasting))
+
+    low = next(event for event in events(world.episode) if event.low and row < event.start < row + 60)
+    answer = explain(world, judge(world, low).window, max_edits=3, low=low.low, size=9)
+    (edit,) = answer.to_json()["edits"]
+    assert (edit["kind"], edit["step"]) == ("long_acting", row)
+    assert edit["units"] % 0.5 == 0 and 0.65 < edit["units"] / episode.long_acting_u[row] < 1
+    own = Edit(part="long_acting", start=row, stop=row + 1, value=edit["units"])
+    again = explain(world, kind="whatif", edits=[own]).counterfactual["glucose"]
+    shown = answer.counterfactual["glucose"]
+    np.testing.assert_allclose(shown, again[: len(shown)], atol=0.1)
+    save(answer, tmp_path / "saved.json")
+    assert reopen(tmp_path / "saved.json").summary.startswith(edit["text"])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
-"""A pen's long-acting doses in a what-if. Another dose is played as a difference in the basal."""
+"""A pen's long-acting doses. Another dose is played as a difference in the basal."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from otherwise.engine.arrays import Array
-from otherwise.engine.question import Edit, edited
+from otherwise.engine.question import Edit, Window, edited
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode
 
 PART = "long_acting"
@@ -19,6 +19,7 @@ RELEASES = {
     "icodec": ((0, 16, 212, 408, 800), (0, 1, 0.5, 0.25, 0)),
 }
 UNNAMED = "glargine"
+CUTS = (0.1, 0.2, 0.3)  # the shares of a dose that an answer may take off
 
 
 def doses_u(episode: GlucoseEpisode, edits: Sequence[Edit] = ()) -> Array:
@@ -35,10 +36,34 @@ def kind_at(episode: GlucoseEpisode, row: int) -> str:
     return str(episode.long_acting_kind[named[np.abs(named - row).argmin()]])
 
 
+def released_u_per_h(episode: GlucoseEpisode, row: int, steps: int) -> Array:
+    """Of one unit, in so many steps from its row on."""
+    hours, release = RELEASES[kind_at(episode, row)]
+    since_h = (np.arange(steps) + 0.5) * episode.step_min / 60
+    return np.interp(since_h, hours, release) / np.trapezoid(release, hours)
+
+
 def more_u_per_h(episode: GlucoseEpisode, edits: Sequence[Edit]) -> Array:
     more_u, rates = doses_u(episode, edits) - doses_u(episode), np.zeros(episode.steps)
     for row in np.flatnonzero(more_u).tolist():
-        hours, release = RELEASES[kind_at(episode, row)]
-        since_h = (np.arange(episode.steps - row) + 0.5) * episode.step_min / 60
-        rates[row:] += more_u[row] * np.interp(since_h, hours, release) / np.trapezoid(release, hours)
+        rates[row:] += more_u[row] * released_u_per_h(episode, row, episode.steps - row)
     return rates
+
+
+def cuts_u_per_h(episode: GlucoseEpisode, window: Window, steps: int) -> Array:
+    """n x steps from the window's start: what is not released if a dose in it is some units smaller."""
+    taken, cuts = doses_u(episode)[slice(*window)], []
+    for step in np.flatnonzero(taken * episode.on_pens).tolist():
+        released = np.pad(released_u_per_h(episode, window[0] + step, steps - step), (step, 0))
+        cuts += [units * released for units in np.unique(np.round(taken[step] * np.array(CUTS))) if units]
+    return np.reshape(cuts, (-1, steps))
+
+
+def cut_behind(episode: GlucoseEpisode, window: Window, less_u_per_h: Array) -> list[Edit]:
+    """The edit of which this is one of those cuts, but for steps at which a rule has undone it."""
+    cuts, cut = cuts_u_per_h(episode, window, len(less_u_per_h)), less_u_per_h > 0
+    for own in cuts[np.isclose(cuts, less_u_per_h)[:, cut].all(axis=1) & cut.any()][:1]:
+        row = window[0] + int(np.flatnonzero(own)[0])
+        units = own[row - window[0]] / released_u_per_h(episode, row, 1)[0]
+        return [Edit(part=PART, start=row, stop=row + 1, value=doses_u(episode)[row] - round(units))]
+    return []

@@ -17,8 +17,8 @@ from otherwise.engine.question import Question, Window
 from otherwise.engine.rollout import rollout
 from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.simulator import Controller
-from otherwise.engine.worlds.glucose import lows, practical
-from otherwise.engine.worlds.glucose.actions import BOLUS, MEAL, dose
+from otherwise.engine.worlds.glucose import long_acting, lows, practical
+from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS, MEAL, dose
 from otherwise.engine.worlds.glucose.band import band
 from otherwise.engine.worlds.glucose.edits import edits_between, shares
 from otherwise.engine.worlds.glucose.factual import Factual
@@ -258,6 +258,18 @@ class GlucoseProblem(Problem):
             moves = np.round(moves * self.step_min / step_u) * step_u / self.step_min
         return space.plans(doses + moves)
 
+    def lengthened(self, plans: Array) -> Array:
+        """With the recorded actions after the window, for as long as the guard lasts."""
+        return np.hstack([plans, np.tile(self.recorded[self.steps :], (len(plans), 1, 1))])
+
+    def smaller_long_acting(self) -> Array:
+        """Lengthened plans. There are none unless a low is to be eased."""
+        window, steps = (self.start, self.start + self.steps), len(self.recorded)
+        cuts = long_acting.cuts_u_per_h(self.imputed.episode, window, steps)
+        plans = np.tile(self.recorded, (len(cuts), 1, 1))
+        plans[..., BASAL] -= cuts
+        return plans if self.low and not self.controller else plans[:0]
+
     def arms(self, trace: Trace, actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:
         """They end at the horizon, or an hour after a later low that a change brings."""
         factual = self.factual
@@ -302,6 +314,7 @@ class GlucoseProblem(Problem):
         }
         if self.question.kind == "explain" and (self.question.max_edits or self.imputed.pen_step_u):
             edits = edits_between(self.recorded, decided, governed == FREE)
+            edits = [edit for edit in edits if edit.part != BASAL or not self.imputed.episode.on_pens]
             details["shares"] = shares(
                 edits, self.recorded[: self.horizon], actions[index, : self.horizon], self._gains
             )

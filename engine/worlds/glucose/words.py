@@ -112,20 +112,18 @@ def edits(explanation: Explanation) -> list[dict[str, Any]]:
             fields = {"step": start + hold.start, amount: hold.value}
         share = {"share": shares[number]} if shares else {}
         described.append({"kind": kind, **fields, "text": _edit(explanation, hold), **share})
-    return described
+    return described + _long_acting(explanation)
 
 
 def changes(explanation: Explanation) -> str:
     """What differs between the arms' actions: first the answer's own part, then what was forced on it."""
-    governed, phrases = _governed(explanation), _long_acting(explanation)
+    governed, phrases = _governed(explanation), [edit["text"] for edit in _long_acting(explanation)]
     for by, among in (
         ("", governed == FREE),
         ("by your limits, ", governed == LIMITED),
         ("by your rules, ", governed >= 0),
     ):
         found = _holds(explanation, among)
-        if not by and glucose_episode(explanation).on_pens:
-            found = [hold for hold in found if hold.part != BASAL]
         few = len(found) <= 2 if by else _few(explanation, found)
         told = [_edit(explanation, hold) for hold in found if few or hold.part == MEAL]
         told += [] if few else _totals(explanation, among)
@@ -133,14 +131,17 @@ def changes(explanation: Explanation) -> str:
     return wording.capitalised("; ".join(phrases))
 
 
-def _long_acting(explanation: Explanation) -> list[str]:
+def _long_acting(explanation: Explanation) -> list[dict[str, Any]]:
     episode = glucose_episode(explanation)
     was, now = long_acting.doses_u(episode), long_acting_u(explanation)
     rows = np.flatnonzero(was != now).tolist()
     groups = [rows] if len(rows) > MOST_PHRASES else [[row] for row in rows]
     return [
-        f"{units(now[own].sum())} of long-acting insulin in place of {units(was[own].sum())} "
-        + _span(explanation, own[0], own[-1] + 1)
+        {"kind": "long_acting", "step": own[0], "units": float(now[own].sum())}
+        | {
+            "text": f"{units(now[own].sum())} of long-acting insulin in place of {units(was[own].sum())} "
+            + _span(explanation, own[0], own[-1] + 1)
+        }
         for own in groups
     ]
 
@@ -167,9 +168,10 @@ def _governed(explanation: Explanation) -> Array:
 
 
 def _holds(explanation: Explanation, among: Mask) -> list[Hold]:
-    return edits_between(
-        explanation.original["parts"][explanation.window[0] :], explanation.answer.tail["parts"], among
-    )
+    """Less of a pen's long-acting insulin is told as a dose."""
+    before, after = explanation.original["parts"][explanation.window[0] :], explanation.answer.tail["parts"]
+    as_dose = glucose_episode(explanation).on_pens & (_governed(explanation) == FREE)
+    return [h for h in edits_between(before, after, among) if not (h.part == BASAL and as_dose[h.start])]
 
 
 def _few(explanation: Explanation, holds: Sequence[Hold]) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from otherwise.engine.errors import Unanswerable
 from otherwise.engine.question import Question, Window
 from otherwise.engine.rollout import rollout
+from otherwise.engine.worlds.glucose import long_acting
 from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, dates, dates_read, figures
 from otherwise.engine.worlds.glucose.clinic.windows import is_long, window_at
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, hour_of_day
@@ -21,6 +22,7 @@ from otherwise.engine.worlds.glucose.world import GlucoseWorld
 MOST_RANKED = 30  # of each kind; a long recording's mildest events are listed after them
 CAUSE_FAVOUR = 1.25  # a window at the meal or bolus explains more than one that gains a little more
 LOW_TARGET_PERCENT = 4  # past it, lows are told first
+LONG_ACTING_H = 7  # before a low; after an earlier dose it would lie past the horizon
 APART_DAYS = 14
 PARTS_OF_DAY = ("at night", "in the morning", "in the afternoon", "in the evening")
 
@@ -79,6 +81,9 @@ def judge(world: GlucoseWorld, event: Event) -> Event:
     favour = [1.0] * len(starts)
     if (before := cause[first : event.start + 1]).any():
         starts, favour = [first + int(before.argmax()) - hour // 4, *starts], [CAUSE_FAVOUR, *favour]
+    earliest = max(event.start - LONG_ACTING_H * hour, 0)
+    if event.low and (taken := long_acting.doses_u(world.episode)[earliest : event.start]).any():
+        starts, favour = [*starts, earliest + int(taken.argmax()) - 3 * hour // 4], [*favour, 1.0]
     windows = [window_at(world, start) for start in starts]
     gains = np.array([_gain(world, event, window) for window in windows])
     best = int(np.nan_to_num(gains * favour, nan=-1).argmax())
@@ -91,7 +96,8 @@ def _gain(world: GlucoseWorld, event: Event, window: Window) -> float:
         problem = world.problem(Question(settings={"practical": True, "low": event.low}), window)
     except Unanswerable:
         return np.nan
-    tried = rollout(problem, problem.project(problem.probes()))
+    plans = problem.lengthened(problem.project(problem.probes()))
+    tried = rollout(problem, np.concatenate([plans, problem.smaller_long_acting()]))
     during = slice(max(event.start - window[0], 0), min(event.stop - window[0], problem.horizon + 1))
     before, after = (
         deviation(arm[..., during], problem.settings)

@@ -55,12 +55,11 @@ def time_at(episode: GlucoseEpisode, rows: Indices | int) -> Any:
 
 
 def long_acting_u(explanation: Explanation) -> Array:
-    """The counterfactual's doses: the user's own, unless rules or limits kept all their effect out."""
-    own = (
-        explanation.answer.tail["parts"][:, BASAL]
-        != explanation.original["parts"][explanation.window[0] :, BASAL]
-    )
-    return long_acting.doses_u(glucose_episode(explanation), explanation.question.edits if own.any() else ())
+    """The counterfactual's doses, unless rules or limits kept all their effect out."""
+    episode, window = glucose_episode(explanation), explanation.window
+    less = (explanation.original["parts"][window[0] :] - explanation.answer.tail["parts"])[:, BASAL]
+    own = explanation.question.edits or long_acting.cut_behind(episode, window, less)
+    return long_acting.doses_u(episode, own if less.any() else ())
 
 
 def decided(explanation: Explanation, answer: Answer) -> Array:

@@ -23,9 +23,8 @@ def feed(archive: Archive[GlucoseProblem]) -> None:
         free = [step for step in np.unique(steps).tolist() if not problem.recorded[step, MEAL]]
         holds += [Hold(step, step + 1, MEAL, grams) for step in free for grams in SNACKS_G]
     if holds:
-        archive.add(
-            rollout(problem, np.array([with_holds([hold], problem.unchanged()[0]) for hold in holds]))
-        )
+        recorded = problem.recorded[: archive.plans.shape[1]]
+        archive.add(rollout(problem, np.array([with_holds([hold], recorded) for hold in holds])))
 
 
 def _smaller_treatments(problem: GlucoseProblem) -> Iterator[Hold]:
