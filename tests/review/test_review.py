@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 from otherwise.engine import Change, InputError, compare, follow_up, handout, load, open_world, review
 from otherwise.engine.clinic.units import MMOL
 from otherwise.engine.files import ASSETS
+from otherwise.engine.worlds.glucose.reactions.playing import STANDING
 from otherwise.engine.worlds.glucose.review import therapy, words
 from otherwise.engine.worlds.glucose.review.changes import HOURS, LIMITS, neutral, sizes, with_sizes
 from otherwise.engine.worlds.glucose.review.period import settings_changed
 from otherwise.engine.worlds.glucose.review.reviewing import Reviewer
+from otherwise.engine.worlds.glucose.review.weeks import Weeks
+from otherwise.engine.worlds.glucose.settings import Settings
 from tests.review.conftest import person_on
 
 
@@ -79,6 +82,20 @@ def test_locks_limits_and_rules_hold(world, reviewed):
     assert [tone for _, tone in words.lines(free)][:2] == ["answer", "warning"]
     ruled = review(world, changes=more, rules=["hour >= 0 -> recorded"])
     np.testing.assert_array_equal(ruled.after_mgdl, world.episode.sensor_mgdl)
+
+
+def test_a_closed_loop_reacts_within_the_limits():
+    weeks = Weeks(open_world(person_on(Device.PROJECTING).live(6, 1).episode()))
+    actions = weeks.world.actions
+    most_u_per_h, most_u = np.quantile(actions[:, 0], 0.7), np.median(actions[actions[:, 1] > 0, 1])
+
+    def delivered(**limits):
+        asked = weeks.asking({}, Settings(**limits))
+        return asked.play(actions[None] * [1, 0.5, 1], np.zeros((1, len(actions)), STANDING)).delivered[0]
+
+    assert (delivered().max(axis=0)[:2] > (most_u_per_h, most_u)).all()
+    held = delivered(max_basal_u_per_h=most_u_per_h, max_bolus_u=most_u)
+    assert (held.max(axis=0)[:2] <= (most_u_per_h + 1e-9, most_u + 1e-9)).all()
 
 
 def test_a_setting_that_the_loop_ignores_is_not_offered(world):

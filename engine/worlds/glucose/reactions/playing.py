@@ -25,7 +25,8 @@ _inlined = njit(inline="always", error_model="numpy")
 # What other settings do at a step, beyond its action. A loop's schedule is higher by a share and by a rate,
 # it wants more for the same glucose, more long-acting insulin is released, and a meal's bolus is corrected.
 _STANDING = ("more_share", "scheduled_u_per_h", "wanted_u_per_h", "background_u_per_min", "at_meals")
-STANDING = np.dtype([(name, float) for name in _STANDING])
+_LIMITS = ("most_u_per_h", "most_u")  # the user's, which no reaction exceeds; 0 is none
+STANDING = np.dtype([(name, float) for name in _STANDING + _LIMITS])
 
 
 class Cast(NamedTuple):
@@ -201,6 +202,10 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
                         new = _happens(max(chance - was, 0.0) / (1 - was), luck) * (1 - more_boluses)
                         more_u += new * max(dose_u, 0.0)
                         more_boluses += new
+            if standing.most_u_per_h:
+                more_rate = min(more_rate, max(standing.most_u_per_h - basal, 0.0))
+            if standing.most_u:
+                more_u = min(more_u, max(standing.most_u - bolus, 0.0) - more_micro_u)
             boluses[lane, now] = boluses[lane, now - 1] + more_boluses
 
             snack, eaten = cast.snacks[body], 0.0

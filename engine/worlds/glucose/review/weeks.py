@@ -44,6 +44,7 @@ class Replay:
     more_low: Array  # points of time under the target
     more_treated: Array  # lows a day
     more_insulin_u: Array  # a day, for body 0 alone
+    delivered: Array  # the actions, with body 0's reactions
 
     @property
     def drawn(self) -> slice:
@@ -105,7 +106,12 @@ class Weeks:
     def play(self, plans: Array, standing: np.ndarray, bodies: int = 1, rules: Sequence[str] = ()) -> Replay:
         """Of n x rows x PARTS actions, and n x rows of STANDING."""
         steps, factual, step_min = self.steps, self.factual, self.doses.step_min
-        plans, standing = plans[:, :steps], standing[:, :steps]
+        plans, standing = plans[:, :steps], standing[:, :steps].copy()
+        for name, most in (
+            ("most_u_per_h", self.settings.max_basal_u_per_h),
+            ("most_u", self.settings.max_bolus_u),
+        ):
+            standing[name] = 0 if most is None else max(most, 1e-9)
         problem = _Problem(self, standing, factual.everyone[:bodies], tuple(rules))
         played = rollout(problem, plans)
         trace, copies = played.trace, problem.living.copies
@@ -120,7 +126,10 @@ class Weeks:
         worths = gains - (low * self._low_prices) @ self.shares
         more_u = copies.doses - factual.doses[:steps] + standing["background_u_per_min"]
         shown = np.where(self.known, glucose, np.where(self.read, recorded, np.nan))
-        return Replay(shown, gains, worths, low @ self.shares, more_treated, more_u @ self.shares * 1440)
+        delivered = played.actions + (0 if trace.reactions is None else trace.reactions)
+        return Replay(
+            shown, gains, worths, low @ self.shares, more_treated, more_u @ self.shares * 1440, delivered
+        )
 
 
 def _around(hourly: np.ndarray) -> Array:
