@@ -137,6 +137,7 @@ def test_ray_stays_on_loopback_and_gives_the_same_answers_with_a_worker_killed(f
     links = [link for child in process.children(recursive=True) for link in child.net_connections()]
     assert named(process, "raylet") and not named(process, "dashboard.py")
     while not (busy := named(process, "ray::examine")):
+        time.sleep(0.05)
         assert process.poll() is None
     busy[0].kill()
     assert journalled(tmp_path) < 13
@@ -172,6 +173,7 @@ def test_a_cluster_that_loses_a_busy_node_gives_the_same_answers(cluster, fleet,
     address, node = cluster
     process = half_way(fleet, tmp_path, "--ray", address, stderr=PIPE, text=True)
     while not named(node, "ray::examine"):
+        time.sleep(0.05)
         assert process.poll() is None
     peers = {link.raddr for link in process.net_connections() if link.raddr}
     for part in (node, *node.children(recursive=True)):
