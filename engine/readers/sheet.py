@@ -56,9 +56,21 @@ class Sheet:
             [key(cell) for cell in row] if 2 * count_words(row) > sum(map(bool, row)) else [] for row in rows
         ]
 
-    def sections(self, opening: str) -> list["Sheet"]:
-        """The parts that begin at each row whose first cell matches `opening`."""
-        cuts = np.flatnonzero(self.column(0).str.match(opening, case=False)).tolist()
+    def columns(self, positions: Sequence[int]) -> "Sheet":
+        """These alone, in this order."""
+        places, count = np.array(positions), len(positions)
+        beyond = self.widths[:, None] <= places
+        cells = self.cells.take(pa.array((self.starts[:, None] + places).ravel(), mask=beyond.ravel()))
+        starts = count * np.arange(len(self))
+        return replace(self, cells=cells.fill_null(""), starts=starts, widths=np.full(len(self), count))
+
+    def sections(self, opening: str, anywhere: bool = True) -> list["Sheet"]:
+        """The parts that begin at each row in which a cell, or else the first, starts with `opening`."""
+        found = np.flatnonzero(pc.match_substring_regex(self.cells, f"(?i)^({opening})"))
+        before, through = np.searchsorted(
+            found, [self.starts, self.starts + (self.widths if anywhere else 1)]
+        )
+        cuts = np.flatnonzero(before < through).tolist()
         return [self[start:end] for start, end in zip([0, *cuts], [*cuts, len(self)], strict=True)]
 
 

@@ -40,6 +40,15 @@ class Table:
         """These lines, in this order."""
         return replace(self, body=self.body[np.searchsorted(self.body.lines, lines)])
 
+    def arranged(self, columns: Sequence[str]) -> "Table | None":
+        """These columns alone, in this order. None where one is missing."""
+        places = [place for column in columns if (place := self.position(column)) is not None]
+        if len(places) < len(columns):
+            return None
+        return Table(
+            [self.header[n] for n in places], self.body.columns(places), [self.keys[n] for n in places]
+        )
+
     def position(self, column: str | int) -> int | None:
         if isinstance(column, int):
             return column

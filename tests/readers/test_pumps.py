@@ -1,6 +1,8 @@
 """CareLink, Glooko and Tandem: extended boluses, clocks and day totals. Exports in other languages."""
 
 import json
+from io import BytesIO
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -172,6 +174,49 @@ def test_libreview_in_any_script(word, unit, value, time):
     assert str(recording.episode().times[0]) == "2025-05-14T20:00:00"
     totals = recording.receipt.totals
     assert (round(totals["mean_glucose_mgdl"]), totals["bolus_u"], totals["carbs_g"]) == (108, 5, 40)
+
+
+def rearranged(file, order):
+    """Each row of the table with its cells moved, and one more among them."""
+    separator = ";" if b";" in file.content else ","
+    rows = [line.split(separator) for line in file.content.decode().splitlines()]
+    width = max(map(len, rows))
+    moved = [order([*row, *[""] * (width - len(row))]) if len(row) > 2 else row for row in rows]
+    return File(file.name, "\n".join(separator.join(row) for row in moved).encode())
+
+
+def french_libreview(rows):
+    header = (
+        "Appareil,Numéro de série,Horodatage de l'appareil,Type d'enregistrement,"
+        "Historique de la glycémie mg/dL,Numérisation de la glycémie mg/dL,"
+        "Insuline à action rapide sans valeur numérique,Insuline à action rapide (unités),"
+        "Alimentation sans valeur numérique,Glucides (grammes),Glucides (portions),"
+        "Insuline à action longue sans valeur numérique,Insuline à action longue (unités),Remarques,"
+        "Glycémie par bandelette mg/dL,Cétone mmol/L,Insuline repas (unités),Correction insuline (unités),"
+        "Insuline modifiée par l'utilisateur (unités)"
+    )
+    cells = ("00,0,100", "15,0,110", "15,4,,,,2", "15,5,,,,,,40", "15,4,,,,,,,,,18", "30,0,120")
+    return [text(header, *(f"Libre,1,14-05-2025 08:{row}" for row in cells))]
+
+
+def glooko_tables(rows):
+    archive = ZipFile(BytesIO(exports.glooko(rows)[0].content))
+    return [File(name, archive.read(name)) for name in archive.namelist()]
+
+
+@pytest.mark.parametrize("export", [french_libreview, exports.carelink, glooko_tables, exports.tandem])
+def test_columns_may_be_moved_and_added(export):
+    files = export(exports.diary(1, "2025-05-14"))
+    moved = [rearranged(file, lambda row: [*row[:1:-1], "x", *row[1::-1]]) for file in files]
+    assert load(moved).receipt.totals == load(files).receipt.totals
+
+
+def test_a_column_added_to_libreview_in_an_unknown_language_is_not_read_as_another():
+    (file,) = french_libreview(None)
+    unknown = File(file.name, file.content.replace(b"Glucides", b"Sokeri"))
+    assert load(unknown).receipt.totals["carbs_g"] == 40
+    with pytest.raises(InputError):
+        load(rearranged(unknown, lambda row: [*row[:6], "", *row[6:]]))
 
 
 def test_libreviews_older_clinic_report():

@@ -27,7 +27,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     for section in sheet.sections("-----"):
         if (table := english_table(section)) is None:
             continue
-        device = [*section.row(0)[1:2], *table.text("rawdevicetype").unique()]
+        device = [*section.row(0), *table.text("rawdevicetype").unique()]
         log.name_device(device)
         table = table[table.text("date") != ""]
         times = table.times("date", "time", day_first=day_first)

@@ -9,10 +9,11 @@ SHEETS = (("mgdl",), ("normal", "carbinput"), ("rate", "duration"))
 
 def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     table = next(filter(None, (find_table(sheet, "date", *columns) for columns in SHEETS)), None)
+    named = sheet.name.endswith(("sheet CGM", "sheet Basal")) or (table is not None and table.has("normal"))
     if (
         table is None
         or table.has("time")
-        or (not table.has("normal") and sum(map(bool, table.keys)) > 2 + table.has("rate"))
+        or (not named and sum(map(bool, table.keys)) > 2 + table.has("rate"))
     ):
         return None
     log = Log("DiaTrend")

@@ -1,6 +1,7 @@
 """Glooko's export: a table for each kind of record, under a line with the name and the date range.
 
 Headers are in the account's language, so a table is known by its shape and by the units in its header.
+English and German columns may also have been moved.
 """
 
 import re
@@ -21,6 +22,17 @@ from otherwise.engine.worlds.glucose.readers.log import (
 
 TITLE = r"[^:]{2,40}: ?[\d./-]{8,10} - [\d./-]{8,10}"
 OWN_COLUMNS = "cgmglucosevalue.*|cgmglukosewert.*|carbsinputg|kohlenhydrataufnahmeg|percentage|prozentsatz"
+TIME, SERIAL, TYPE = "timestamp|zeitstempel", "serialnumber|seriennummer", "insulintype?"
+GIVEN = "insulindelivered.*|abgegebenesinsulin.*"
+LAYOUTS = (  # between the time and the serial number
+    ("cgmgl.*",),
+    (
+        *(TYPE, "bloodglucoseinput.*|blutzuckereingabe.*", "carbsinput.*|kohlenhydrataufnahme.*"),
+        *("carbsratio|kohlenhydratverh.*", GIVEN, "initialdel.*|anfngliche.*", "extendeddel.*|verzgerte.*"),
+    ),
+    (TYPE, "duration.*|dauer.*", "percentage|prozentsatz", "rate", GIVEN),
+    ("totalbolus.*|bolusgesamt.*", "totalinsulin.*|insulingesamt.*", "totalbasal.*|basalgesamt.*"),
+)
 LEAST_GRAMS_A_UNIT = 2
 UNUSED = "a kind of record that is not used"
 EXTENDED_MIN = 240  # taken as unknown after an extended bolus
@@ -30,7 +42,8 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     table = _table(sheet)
     if table is None:
         return None
-    log = Log("Glooko")
+    layouts = (table.arranged([TIME, *columns, SERIAL]) for columns in LAYOUTS)
+    log, table = Log("Glooko"), next(filter(None, layouts), table)
     log.name_device(table.text("serial.*|serien.*").unique())
     keys = [name for name in table.keys if name]
     if len(keys) < 2 or not len(table):
@@ -71,10 +84,14 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
 
 
 def _table(sheet: Sheet) -> Table | None:
-    above_data = list(takewhile(lambda row: not row[0][:1].isdigit(), map(sheet.row, range(len(sheet.top)))))
+    above_data = list(takewhile(_has_no_time, map(sheet.row, range(len(sheet.top)))))
     if any(":" in row[0] and re.fullmatch(TITLE, cell) for row in above_data[:-1] for cell in row[1:3]):
         return table_under(sheet, max(number for number, row in enumerate(above_data) if row[0]))
-    return find_table(sheet, "timestamp|zeitstempel", OWN_COLUMNS, "serialnumber|seriennummer")
+    return find_table(sheet, TIME, OWN_COLUMNS, SERIAL)
+
+
+def _has_no_time(row: list[str]) -> bool:
+    return not row[0][:1].isdigit() and not any(re.match(r"\d.*\d:\d\d", cell) for cell in row)
 
 
 def _boluses(log: Log, table: Table, day_first: bool | None, units: str | int, carbs: str | int) -> None:

@@ -27,6 +27,14 @@ CALCULATOR = {
     "correction": ("correctioninsulin.*", 13),
     "change": ("userchange.*", 14),
 }
+NAMED = {  # whose columns may then stand in any order: as in COLUMNS and CALCULATOR
+    "French": "horodatage.* typedenreg.* historique.* .*rapidesans.* .*rapideunit.* alimentationsans.* "
+    "glucidesgram.* glucidesport.* .*longuesans.* .*longueunit.* insulinerepas.* correction.* "
+    "insulinemodif.*",
+    "German": ".*zeitstempel aufzeichnungstyp glukosewertverlauf.* nichtnum.*schnell.* schnellwirk.* "
+    "nichtnum.*nahrung.* kohlenhydrategramm kohlenhydrateport.* nichtnum.*depot.* depotinsulin.* "
+    "mahlzeiteninsulin.* korrekturinsulin.* insulinnderung.*",
+}
 SAMPLE_ROWS = 20
 
 
@@ -64,6 +72,9 @@ def _table(sheet: Sheet) -> tuple[Table, dict[str, str | int]] | None:
     english: dict[str, str | int] = {name: keys for name, (keys, _) in (COLUMNS | CALCULATOR).items()}
     if (table := find_table(sheet, "recordtype", "historicglucose.*")) is not None:
         return table, english
+    for names in map(str.split, NAMED.values()):
+        if (table := find_table(sheet, *names)) is not None:
+            return table, dict(zip(english, names, strict=True))
     for number, keys in enumerate(sheet.top):
         for history in (4, 3, 2, 5):
             if len(keys) >= history + 9 and _fits(sheet[number : number + SAMPLE_ROWS], history):
@@ -85,6 +96,9 @@ def _fits(top: Sheet, history: int) -> bool:
     """In any script: a time, a one-digit type, and two columns whose titles end in the same unit."""
     one, other = top.row(0)[history : history + 2]
     if "/" not in one or "/" not in other or one[-3:] != other[-3:] or len(top) < 2:
+        return False
+    units = ["(" in title for title in top.row(0)[history + 2 : history + 9]]
+    if any(units) and not (units[1] and units[3]):  # a column was added or removed: insulin is elsewhere
         return False
     time, kind = (top[1:].column(history - distance) for distance in (2, 1))
     return bool((time.str.contains(r"\d[:.]\d\d") & kind.str.fullmatch(r"\d([.,]0+)?")).mean() > 0.5)

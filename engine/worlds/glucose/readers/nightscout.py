@@ -32,7 +32,7 @@ def read(sheet: Sheet, day_first: bool | None) -> Log | None:
     found = False
     exported = find_table(sheet, "date", "time", "id") is not None
     day_first = _order_by_ids(sheet) if exported and day_first is None else day_first
-    for section in sheet.sections("#"):
+    for section in sheet.sections("#", anywhere=False):
         if (table := find_table(section, "sgv", "date|datestring")) is not None:
             _entries(log, table, day_first)
         elif (table := find_table(section, *EXPORTED_ENTRY)) is not None:

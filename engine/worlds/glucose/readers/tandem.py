@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from otherwise.engine.readers.dates import local_times, read_times
+from otherwise.engine.readers.numbers import to_numbers
 from otherwise.engine.readers.sheet import Sheet, key
 from otherwise.engine.readers.table import Table, find_table, table_under
 from otherwise.engine.worlds.glucose.readers.log import NOT_THE_SENSOR, Kind, Log
@@ -40,7 +41,7 @@ def _table(sheet: Sheet) -> Table | None:
     if (table := find_table(sheet, OWN, f"{TIME}|completiondatetime")) is not None:
         return table
     for number in range(len(sheet.top)):  # most of the hourly table's header is numbers
-        if {"serialnumber", "eventdate"} <= set(map(key, sheet.row(number)[:4])):
+        if {"serialnumber", "eventdate"} <= set(map(key, sheet.row(number))):
             return table_under(sheet, number)
     return None
 
@@ -49,7 +50,8 @@ def _boluses(log: Log, table: Table, day_first: bool | None) -> None:
     first, later = table.numbers("insulindelivered", "U"), table.numbers("bolexinsulindelivered", "U")
     if not table.has("actualtotalbolusrequested"):
         # t:connect gives the part given at once. Source gives the whole, unless its own split says otherwise.
-        apart = np.isclose(100 * first / (first + later), table.numbers("standardpercent"), atol=2)
+        percent = to_numbers(table.text("standardpercent").str.rstrip(" %"))
+        apart = np.isclose(100 * first / (first + later), percent, atol=2)
         first = first.where(apart | ~(first >= later), first - later).round(6)
     dates = ("requestdatetime", "completiondatetime", "bolexstartdatetime", TIME)
     stamps = pd.concat([_at(table, column, day_first) for column in dates], axis=1).bfill(axis=1).iloc[:, 0]
@@ -90,7 +92,9 @@ def _basal(log: Log, table: Table, times: pd.DataFrame) -> None:
 
 def _hours(log: Log, table: Table, day_first: bool | None) -> None:
     dates = table.text("eventdate").str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True)
-    days = read_times(dates + " 00:00", table.body.where, day_first)["at"]
+    days = read_times(
+        dates.where(dates.str.fullmatch(r"\d{5}"), dates + " 00:00"), table.body.where, day_first
+    )["at"]
     for place, name in enumerate(table.keys):
         if found := re.fullmatch(HOUR, name):
             hour = int(found[1]) % 12 + 12 * (found[2] == "pm") if found[2] else int(found[1])
