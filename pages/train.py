@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from otherwise.engine.counterfactual.training_job import KIND, MOST_EPISODES, start_training
+from otherwise.engine.counterfactual.sampler import check_world
+from otherwise.engine.counterfactual.training_job import KIND, start_training, taken_from
 from otherwise.engine.episode import Episode
 from otherwise.engine.errors import InputError
 from otherwise.pages.widgets.frame import open_page, say
@@ -17,7 +18,8 @@ def own_episodes(order: Order) -> tuple[Episode, ...]:
     episodes = episodes_asking(order.files, "train.upload") if order.files else ()
     if not (count := len(episodes)):
         return ()
-    taken = f", of which {MOST_EPISODES} are used" * (count > MOST_EPISODES)
+    check_world(order.world, episodes)
+    taken = f", of which {used} are used" if (used := len(taken_from(order.world, episodes))) < count else ""
     st.sidebar.caption(f"Read {count:,} episode{'s' * (count > 1)}{taken}. A quarter is held out.")
     return episodes
 

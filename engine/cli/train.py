@@ -41,7 +41,7 @@ def train(
     from rich.progress import Progress
 
     from otherwise.engine.counterfactual.recipe import PAPER_RECIPE
-    from otherwise.engine.counterfactual.training import usual_recipe
+    from otherwise.engine.counterfactual.sampler import usual_recipe
     from otherwise.engine.readers import episodes_of
     from otherwise.engine.validation import checked
     from otherwise.engine.world import world_class

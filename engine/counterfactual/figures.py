@@ -28,9 +28,8 @@ def learning_figure(run: Run, measure: str, form: str) -> Spec:
         f"The policy's {measure.replace('_', ' ')} as it learns",
         [
             shown(line(rounds, scores, COUNTERFACTUAL, 2.5), "This policy"),
-            shown(
-                line([0, run.recipe.rounds][: len(shipped)], shipped, ORIGINAL, 2, "dot"), "The shipped one"
-            ),
+            *[shown(line([0, run.recipe.rounds], shipped, ORIGINAL, 2, "dot"), "The shipped one")]
+            * bool(shipped),
             tipped(marks(rounds, scores, COUNTERFACTUAL, 6), tips),
         ],
         xaxis=round_axis([run.recipe.rounds], room=0) | {"title": "Round"},

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,11 @@ MOST_MISSES = 500  # windows in a row that carry no what-if
 CLEAR_GAIN = 5  # in least gains: what counts as a success
 HELD_OUT_EVERY = 4  # episodes or, where there are fewer, stretches of them
 STRETCH = 1.5  # in windows
+
+
+def usual_recipe(world: str) -> dict[str, Any]:
+    """Where a world departs from the defaults of `Recipe`."""
+    return getattr(world_named(world).sampler, "RECIPE", {})
 
 
 def check_world(world_name: str, episodes: Iterable[Episode]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,7 +10,7 @@ from otherwise.engine.agent import Agent, Network
 from otherwise.engine.arrays import Array
 from otherwise.engine.counterfactual.policy import Policy, decisions
 from otherwise.engine.counterfactual.recipe import Recipe
-from otherwise.engine.counterfactual.sampler import check_world, sample_problems
+from otherwise.engine.counterfactual.sampler import check_world, sample_problems, usual_recipe
 from otherwise.engine.counterfactual.td3 import TD3
 from otherwise.engine.episode import Recording
 from otherwise.engine.problem import Problem
@@ -21,11 +20,6 @@ from otherwise.engine.world import Source, loaded, open_world
 from otherwise.engine.worlds import world_named
 
 Progress = Callable[[int, Policy], None]  # after each round: how many are done, and the policy so far
-
-
-def usual_recipe(world: str) -> dict[str, Any]:
-    """Where a world departs from the defaults of `Recipe`."""
-    return getattr(world_named(world).sampler, "RECIPE", {})
 
 
 def train(

@@ -17,6 +17,7 @@ from otherwise.engine.episode import Episode
 from otherwise.engine.jobs import Job, Order, rules_in_words, start_job
 from otherwise.engine.saved import restored_episode, stored_episode
 from otherwise.engine.world import open_world, world_class
+from otherwise.engine.worlds import BUILT_IN, world_named
 
 KIND = "train"
 MOST_EPISODES = 200  # of more, as many are taken at even intervals
@@ -48,12 +49,20 @@ def start_training(world: str, name: str, recipe: Recipe, episodes: Sequence[Epi
     check_name(name)
     world_class(world).check_rules(recipe.rules or ())
     check_world(world, episodes)
-    taken = np.linspace(0, len(episodes), min(len(episodes), MOST_EPISODES), endpoint=False, dtype=int)
+    taken = taken_from(world, episodes)
     run = Run(world=world, name=name, recipe=recipe, own_episodes=len(taken))
-    request = _packed({int(number): episodes[number] for number in taken})
+    request = _packed(taken)
     rules = "Random rules" if recipe.rules is None else rules_in_words(recipe.rules)
     order = Order(f'Training the {world} policy "{name}"', practised_on(len(taken), recipe.subjects), rules)
     return start_job(KIND, f"{__name__}:work", request, order, run.model_dump(mode="json"))
+
+
+def taken_from(world: str, episodes: Sequence[Episode]) -> dict[int, Episode]:
+    """Those that a job is sent, by their numbers."""
+    if portable := getattr(world_named(world).sampler, "portable", None):
+        return dict(enumerate(portable(episodes)))
+    numbers = np.linspace(0, len(episodes), min(len(episodes), MOST_EPISODES), endpoint=False, dtype=int)
+    return {number: episodes[number] for number in numbers.tolist()}
 
 
 def practised_on(own_episodes: int, subjects: Sequence[str]) -> str:
@@ -77,13 +86,14 @@ def work(request: bytes, job: Job) -> None:
 
     run, start = Run.model_validate(job.progress), time.monotonic()
     recipe = run.recipe
-    own = [open_world(restored_episode(episode)) for episode in json.loads(request)]
+    opened = getattr(world_named(run.world).sampler, "opened", open_world)
+    own = [opened(restored_episode(episode)) for episode in json.loads(request)]
     seen, unseen = (
         sample_problems(run.world, recipe, np.random.default_rng([recipe.seed, stream]), own, held_out=held)
         for stream, held in ((0, False), (2, True))  # learning itself draws from stream 1
     )
     windows = list(islice(unseen, HELD_OUT_WINDOWS))
-    run.shipped = performance(shipped_policy(run.world), windows)
+    run.shipped = performance(shipped_policy(run.world), windows) if run.world in BUILT_IN else None
     scorings = np.ceil(recipe.rounds * np.linspace(0, 1, SCORINGS) ** 2).clip(1)  # most is learnt early
 
     def note(done: int, policy: Policy) -> None:

@@ -11,6 +11,7 @@ from otherwise.engine.agent import Agent
 from otherwise.engine.episode import Episode, Receipt, Recording
 from otherwise.engine.explanation import Explanation
 from otherwise.engine.readers import File
+from otherwise.engine.worlds import BUILT_IN
 from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.visit import Visit
 
@@ -138,5 +139,7 @@ def hand_over(source: Recording | Explanation) -> None:
 
 def use_policy(world: str, name: str) -> None:
     """Open the world's page, on a question that this policy answers."""
+    if world not in BUILT_IN and (files := st.session_state.get(f"train.{world}.files")):
+        desk_of(world).put(files)  # it serves only the environment that it practised in
     desk_of(world).pending = {"policy": name, "question": "window"}
     st.switch_page(f"pages/{world}.py")

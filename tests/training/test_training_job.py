@@ -8,9 +8,17 @@ import pytest
 from otherwise.engine import InputError, Recipe, load, load_policy, open_world
 from otherwise.engine.counterfactual.library import discard, saved_policies, shelve
 from otherwise.engine.counterfactual.policy import shipped_policy
-from otherwise.engine.counterfactual.sampler import sample_problems
-from otherwise.engine.counterfactual.training_job import _packed, start_training
+from otherwise.engine.counterfactual.sampler import sample_problems, usual_recipe
+from otherwise.engine.counterfactual.training_job import (
+    Run,
+    _packed,
+    run_of,
+    start_training,
+    taken_from,
+    work,
+)
 from otherwise.engine.files import ASSETS
+from otherwise.engine.jobs import Job
 from otherwise.engine.saved import restored_episode
 
 SAMPLES = ASSETS / "samples"
@@ -27,6 +35,17 @@ def test_episodes_cross_the_pipe_whole_but_for_their_names(sample):
     request = _packed({3: episode})
     (arrived,) = map(restored_episode, json.loads(request))
     np.testing.assert_equal(vars(arrived), vars(episode) | {"name": "Your episode 3"})
+
+
+def test_a_job_learns_in_the_environment_of_a_dataset(tmp_path):
+    episodes = taken_from("gym", load(SAMPLES / "gym" / "pendulum.zip").episodes)
+    recipe = Recipe(**usual_recipe("gym") | {"rounds": 1, "window_steps": 2})
+    job = Job(tmp_path)
+    job.report(Run(world="gym", name="Mine", recipe=recipe, own_episodes=3).model_dump(mode="json"))
+    work(_packed(episodes), job)
+    assert [len(episode.runs) for episode in episodes.values()] == [0, 1, 2]
+    assert load_policy(saved_policies("gym")["Mine"]).actor.inputs == 3 + 1 + 2
+    assert run_of(job).shipped is None
 
 
 def drawn(worlds, held_out, count, monkeypatch):

@@ -20,7 +20,11 @@ UNHARMED = "Policies saved earlier are unharmed."
 
 def show_training(job: Job | None) -> None:
     if job is None:
-        say("Choose what to practise on, and press Train. The curves appear here as the policy learns.")
+        st.write(
+            "A counterfactual policy proposes the first answers, which a search then refines. Glucose and "
+            "the lander come with one. Train your own to study the paper's method, or to fit it to your "
+            "patients, rules or Gymnasium environment.\n\nPress Train: the curves appear here as it learns."
+        )
     else:
         st.fragment(_show, run_every=1 if job.state == "running" else None)(job)
 

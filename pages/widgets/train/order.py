@@ -9,13 +9,13 @@ import streamlit as st
 
 from otherwise.engine.counterfactual.library import LONGEST_NAME
 from otherwise.engine.counterfactual.recipe import PAPER_RECIPE, Recipe
+from otherwise.engine.counterfactual.sampler import usual_recipe
 from otherwise.engine.readers import File
 from otherwise.engine.rules import MAX_RULE_LENGTH, MAX_RULES
-from otherwise.engine.worlds import BUILT_IN, world_named
+from otherwise.engine.worlds import BUILT_IN, WORLDS, world_named
 from otherwise.pages.widgets.uploads import kept_uploads
 
 MOST_ROUNDS = 100_000
-METHODS = {"Ours": Recipe(), "The paper's": PAPER_RECIPE}
 
 
 @dataclass(frozen=True)
@@ -28,24 +28,25 @@ class Order:
 
 
 def order_form() -> Order:
-    world = _choice("World", list(BUILT_IN), "world", format_func=str.capitalize)
+    world = _choice("World", list(WORLDS), "world", format_func=str.capitalize)
     subjects, files = _practice(world)
     why = "Under random rules a policy learns to serve any. Its answers obey the question's rules either way."
-    whose = _choice("Rules", ["Random", "None", "Mine"], "rules", help=why)
+    whose = _choice("Rules", ["Random"] * (world in BUILT_IN) + ["None", "Mine"], f"{world}.whose", help=why)
     rules = _typed_rules(world) if whose == "Mine" else None if whose == "Random" else []
     method = _choice(
         "Settings",
-        list(METHODS),
+        ["Ours", "The paper's"],
         "method",
         help="Ours pays each step for its own effect and takes about a minute. The paper's pays once, at the "
         "window's end, with larger networks, and takes several minutes.",
     )
-    base = METHODS[method]
+    usual = Recipe(**usual_recipe(world))
+    base = usual if method == "Ours" else PAPER_RECIPE.model_copy(update={"settings": usual.settings})
     with st.expander("Name, rounds and seed"):
         name = st.text_input("Name", max_chars=LONGEST_NAME, placeholder="The date and time", **_kept("name"))
         chosen: dict[str, Any] = {
             "rounds": st.number_input(
-                "Rounds", 1, MOST_ROUNDS, base.rounds, 100, **_kept(f"{method}.rounds")
+                "Rounds", 1, MOST_ROUNDS, base.rounds, 100, **_kept(f"{method}.rounds.{base.rounds}")
             ),
             "seed": st.number_input("Seed", 0, 2**32 - 1, **_kept("seed")),
         }
@@ -66,7 +67,7 @@ def order_form() -> Order:
 def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
     sampler = world_named(world).sampler
     kind, everyone = sampler.SUBJECTS_TITLE, sampler.SUBJECTS
-    if _choice("Practise on", [kind, "My episodes"], f"{world}.source") == kind:
+    if kind and _choice("Practise on", [kind, "My episodes"], f"{world}.source") == kind:
         chosen = st.multiselect(
             kind,
             everyone,
@@ -76,7 +77,9 @@ def _practice(world: str) -> tuple[Sequence[str], list[File] | None]:
             **_kept(f"{world}.subjects"),
         )
         return chosen, None
-    return (), kept_uploads("My episodes", f"train.{world}", "The recordings to practise on.")
+    return (), kept_uploads(
+        "My episodes", f"train.{world}", "The recordings to practise on; for Gym, a zip of a Minari dataset."
+    )
 
 
 def _typed_rules(world: str) -> list[str]:

@@ -11,14 +11,14 @@ from otherwise.engine.counterfactual.library import discard, saved_policies
 from otherwise.engine.counterfactual.training_job import practised_on
 from otherwise.engine.errors import InputError
 from otherwise.engine.jobs import rules_in_words
-from otherwise.engine.worlds import BUILT_IN
+from otherwise.engine.worlds import WORLDS
 from otherwise.pages.widgets.desk import use_policy
 from otherwise.pages.widgets.frame import say
 from otherwise.pages.widgets.policies import opened
 
 
 def show_shelf() -> None:
-    saved = [(world, folder) for world in BUILT_IN for folder in saved_policies(world).values()]
+    saved = [(world, folder) for world in WORLDS for folder in saved_policies(world).values()]
     if saved:
         st.subheader("Saved policies", anchor=False)
     for world, folder in saved:
