@@ -50,6 +50,7 @@ def as_object(preferences: Preferences, outcomes: Outcomes = ()) -> dict[str, An
             "log_likelihood": preferences.mixture.log_likelihoods.sum(),
             "held_out_log_likelihood": {str(k): score for k, score in preferences.held_out.items()},
             "intervals": {"reward": preferences.reward_interval, "shares": preferences.shares_interval},
+            "warning": BINNED if outcomes and panel.bins else None,
             "interventions": [
                 _plain(_asked(change, panel.problem) | _outcome(outcome)) for change, outcome in outcomes
             ],

@@ -60,8 +60,9 @@ def test_every_count_is_that_of_the_members_own_rows(dosing):
 
 def test_an_intervention_on_recordings_carries_its_limit(dosing):
     for found, binned in ((dosing[1], True), (recover_preferences(READERS.panel, 1), False)):
-        text = summary.as_text(found, [(change := RemoveAction(0), intervene(found, change))])
-        assert ("no forecast" in text) == binned
+        asked = [(change := RemoveAction(0), intervene(found, change))]
+        for told in (summary.as_text(found, asked), summary.as_object(found, asked)["warning"]):
+            assert ("no forecast" in str(told)) == binned
 
 
 def test_a_state_that_only_others_visited_shows_no_habit(dosing):
