@@ -41,13 +41,11 @@ def make_clinic(folder: Path, count: int) -> None:
         (folder / f"person-{number}.csv").write_text(visitor.person().live(14, visitor.seed).table())
 
 
-def run(fleet: Path, *before: str, options: tuple[str, ...] = ()) -> dict:
+def run(fleet: Path, *before: str) -> dict:
     """Wall time, and the most memory that the command and its workers held together."""
     start, peak, used = time.perf_counter(), 0, sum(os.times()[2:4])
     with tempfile.TemporaryDirectory() as out:
-        process = psutil.Popen(
-            [*before, COMMAND, "audit", fleet, "--out", out, *options], stdout=subprocess.DEVNULL
-        )
+        process = psutil.Popen([*before, COMMAND, "audit", fleet, "--out", out], stdout=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(
@@ -78,7 +76,7 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         fleet = Path(scratch, "0")
         make_clinic(fleet, people) if people else make_fleet(fleet, world, episodes, steps)
-        result = {"all_cores": run(fleet, options=("--people-only",) * bool(people))}
+        result = {"all_cores": run(fleet)}
         if one_core and not people:
             result["one_core"] = run(fleet, "taskset", "--cpu-list", "0")
             result["speed_up"] = result["one_core"]["seconds"] / result["all_cores"]["seconds"]

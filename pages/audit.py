@@ -15,6 +15,7 @@ from otherwise.pages.widgets.audit.people import show_people
 from otherwise.pages.widgets.desk import hand_over
 from otherwise.pages.widgets.frame import open_page, working
 from otherwise.pages.widgets.memory import kept
+from otherwise.pages.widgets.table import show_table
 
 open_page()
 st.subheader("Audit a clinic or a fleet", anchor=False)
@@ -35,15 +36,14 @@ if len(people) and (person := show_people(people)) is not None:
 if diagnosis := read_diagnosis(folder):
     show_diagnosis(diagnosis, folder)
 picked = findings(explained) if len(explained) else None
-if explained["label"].nunique() > 1:
-    with st.expander(f"Sorted into {explained['label'].nunique():,} recordings"):
-        st.caption("If that is wrong, give each person a folder, or run `otherwise audit` with `--label`.")
-        sorted_as = explained.drop_duplicates("label")
-        files = [", ".join(PurePath(file).name for file in own) for own in sorted_as["files"]]
-        st.dataframe(pd.DataFrame({"Label": sorted_as["label"], "Files": files}), hide_index=True)
 if len(failed):
-    with st.expander(f"{len(failed):,} left out", expanded=explained.empty):
-        st.dataframe(pd.DataFrame({"File": failed["file"], "Why": failed["error"]}), hide_index=True)
+    with st.expander(f"{len(failed):,} left out", expanded=explained.empty and people.empty):
+        show_table(pd.DataFrame({"File": failed["file"], "Why": failed["error"]}), "audit.failed")
+if len(sorted_as := pd.concat([explained, people]).drop_duplicates("label")) > 1:
+    with st.expander(f"Sorted into {len(sorted_as):,} recordings"):
+        st.caption('If that is wrong, correct it on the left under "Which file is whose", and start again.')
+        files = [", ".join(PurePath(file).name for file in own) for own in sorted_as["files"]]
+        show_table(pd.DataFrame({"Label": sorted_as["label"], "Files": files}), "audit.sorted")
 
 if picked is not None:
     row = table.slice(picked, 1).to_pylist()[0]

@@ -51,4 +51,4 @@ with st.container(key="home"):
         with column.container(key=f"tool-{page}", gap=None):
             st.page_link(f"pages/{page}.py", label=title, icon=f":material/{icon}:")
             st.caption(about)
-    st.caption("Each page opens on a worked sample. What you upload stays on this computer.")
+    st.caption("Each page has a sample to try. What you upload stays on this computer.")

@@ -33,8 +33,9 @@ segments = st.sidebar.selectbox(
     help="Groups of individuals who share a reward.",
     **remembered("segments", panel.ids),
 )
-panel = with_assumptions(panel)
-polish = st.sidebar.selectbox(
+model = st.sidebar.expander("The model and its estimator")
+panel = with_assumptions(panel, model)
+polish = model.selectbox(
     "Estimator", ESTIMATORS, format_func=ESTIMATORS.__getitem__, **remembered("estimator")
 )
 with working("Recovering the rewards"):

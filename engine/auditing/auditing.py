@@ -42,6 +42,7 @@ from otherwise.engine.worlds import WORLDS, world_named
 
 QUEUED_A_WORKER = 2
 TRIES = 3
+CLINIC = 25  # more people than this are only ranked, unless their days are asked for
 MOST_DIAGNOSED = 2000  # recorded episodes, which are kept in memory
 
 
@@ -71,7 +72,7 @@ def audit(
     against: Any = None,
     env: Any = None,
     labels: Mapping[str, str] | None = None,
-    people_only: bool = False,
+    people_only: bool | None = None,
     progress: Callable[[Tally], None] = lambda tally: None,
 ) -> pa.Table:
     """Explain the best window of each flight and patient-day. The table is also saved in `out`.
@@ -80,7 +81,8 @@ def audit(
     Given the `agent` that made the episodes, it diagnoses how that fails, `against` any other.
     `env` is as for `load`.
     The files are sorted into recordings by `people_in`, which `labels` corrects.
-    People with a week of readings are ranked too; `people_only` skips their days.
+    People with a week of readings are ranked too; `people_only` skips their days, as a clinic's audit does
+    by default.
     """
     asked = checked(_Order, {"rules": rules, "workers": workers}, "The audit's")
     given = [path for some in paths for path in (some if isinstance(some, list | tuple) else [some])]
@@ -92,6 +94,8 @@ def audit(
     people = [each for each in people if not own & {(path := files_of(each)[0].resolve()), path.parent}]
     if not people:
         raise InputError(f"{', '.join(map(str, paths)) or 'No path'}: holds no files to audit.")
+    if people_only is None:
+        people_only = sum(person.has_readings for person in people) > CLINIC
     check_reusable(out, map(as_path, paths))
     if agent is None and (against is not None or normalisation is not None):
         raise InputError("Give the agent that made the episodes too.")

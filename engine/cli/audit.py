@@ -27,8 +27,9 @@ def audit(
         Path | None, typer.Option(metavar="FILE", help="Another agent, to try on the same seeds.")
     ] = None,
     people_only: Annotated[
-        bool, typer.Option("--people-only", help="Rank people, and skip their days.")
-    ] = False,
+        bool | None,
+        typer.Option("--people-only/--every-day", help="By default, over 25 people are only ranked."),
+    ] = None,
     env: Env = None,
     signals: Signals = "",
     actions: Actions = "",
@@ -82,7 +83,7 @@ def audit(
         said, tables, note = findings.ranked(people)
         lines += [
             said,
-            note,
+            note + " --every-day also explains their single days." * (not rows),
             *(
                 f"{title}\n{own.head(5).to_string(index=False, max_colwidth=40)}"
                 for title, own in tables.items()

@@ -1,6 +1,6 @@
 // What a still chart lacks: the values under the pointer, and picking points by a click or a drag.
 
-const REACH_PX = 80, ALONGSIDE_PX = 5;
+const REACH_PX = 80, ALONGSIDE_PX = 5, LABELS = ".left, .right, .top";
 
 function element(name, style = {}, ...children) {
   const made = document.createElement("div");
@@ -31,12 +31,27 @@ function tooltip(points, event, area) {
   return element("tip", { top, ...side }, ...[...lines].map((line) => element("", {}, line)));
 }
 
+// How wide a label is, only the browser knows. One that would be printed over something is left to the tooltip.
+function declutter(plot) {
+  const boxes = (selector) => [...plot.querySelectorAll(selector)].map((node) => [node, node.getBoundingClientRect()]);
+  const labels = boxes(LABELS).sort(([a], [b]) => !!b.querySelector(".bold") - !!a.querySelector(".bold"));
+  const taken = labels.length ? boxes(`text:not(${LABELS}), [viewBox="0 0 1 1"] path`).map(([, box]) => box) : [];
+  for (const [label, own] of labels) {
+    const hits = taken.some((box) => Math.min(own.right, box.right) - Math.max(own.left, box.left) > 1
+      && Math.min(own.bottom, box.bottom) - Math.max(own.top, box.top) > own.height / 3);
+    label.style.visibility = hits ? "hidden" : "";
+    if (!hits) taken.push(own);
+  }
+}
+
 export default function draw({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".drawing");
   root.innerHTML = data.svg; // the engine escapes all of its text
   root.tips = data.tips;
   const chart = root.firstChild, plot = chart.querySelector(".plot"), overlay = element("overlay");
   root.append(overlay); // beside the chart, which would cut it off where it scrolls
+  root.watcher?.disconnect();
+  (root.watcher = new ResizeObserver(() => declutter(plot))).observe(chart);
   let pressed;
 
   function follow(event) {

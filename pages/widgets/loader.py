@@ -13,6 +13,7 @@ from otherwise.pages.widgets.desk import Desk, Page, hand_over
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.people import load_asking
+from otherwise.pages.widgets.table import show_table
 from otherwise.pages.widgets.uploads import file_chips, upload_box
 from otherwise.pages.widgets.visit import Visit
 
@@ -85,6 +86,6 @@ def _loaded(page: Page, desk: Desk) -> Recording | Explanation:
 
 def show_receipt(receipt: Receipt) -> None:
     facts = {"Format": receipt.format, **receipt.labelled_totals, **receipt.facts}
-    st.dataframe(pd.DataFrame(facts.items(), columns=["What", "Read"]), hide_index=True, height="content")
+    show_table(pd.DataFrame(facts.items(), columns=["What", "Read"]).astype(str), "receipt")
     if receipt.left_out:
-        st.dataframe(pd.DataFrame(receipt.left_out, columns=["Left out", "Why"]), hide_index=True)
+        show_table(pd.DataFrame(receipt.left_out, columns=["Left out", "Why"]), "receipt.left-out")

@@ -64,6 +64,6 @@ def _row(job: Job, state: State, page: str, shown: bool) -> None:
                 st.progress(share)
         if state == "running":
             st.button("Cancel", key=f"{key}.cancel", on_click=job.cancel)
-        if st.button("Shown below" if shown else "Show", key=f"{key}.show", disabled=shown):
+        if not shown and st.button("Show", key=f"{key}.show"):
             select_run(job.kind, job)
             st.rerun() if job.kind == page else st.switch_page(f"pages/{job.kind}.py")

@@ -7,7 +7,7 @@ import streamlit as st
 from otherwise.engine.readers import File
 from otherwise.pages.widgets.frame import literal
 
-MOST_LISTED = 6
+MOST_LISTED = 4
 
 
 def upload_box(

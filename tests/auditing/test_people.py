@@ -1,4 +1,5 @@
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from otherwise.engine import InputError, audit, load, review
+from otherwise.engine.auditing import auditing
 from otherwise.engine.auditing.findings import ranked
 from otherwise.engine.auditing.journal import read_people
 from otherwise.engine.files import ASSETS
@@ -21,7 +23,8 @@ def clinic(tmp_path_factory):
     times = pd.date_range("2026-01-01", periods=WEEK + 4, freq="5min")
     readings = np.where(np.arange(len(times)) % 200 < 20, 60, 120) + np.arange(len(times)) % 5
     pd.DataFrame({"time": times, "glucose_mgdl": readings}).to_csv(folder / "bob.csv", index=False)
-    assert audit(folder, out=out, workers=1, people_only=True).num_rows == 0
+    with patch.object(auditing, "CLINIC", 1):
+        assert audit(folder, out=out, workers=1).num_rows == 0
     return folder, out, 100 * (readings < 70).mean()
 
 
@@ -46,6 +49,11 @@ def test_a_row_opens_that_persons_page(page, clinic):
     page.get_by_label("Folder for the results", exact=True).fill(str(clinic[1]))
     page.get_by_role("button", name="Open finished results").click()
     expect(page.locator(".say.answer")).to_contain_text("of 2 people are low")
-    page.locator(".dvn-scroller").click(position={"x": 40, "y": 52}, delay=100)
+    rows = page.locator(".rows tbody tr").filter(visible=True)
+    expect(rows.first).to_contain_text("bob")
+    page.get_by_role("button", name="Review's gain").click()
+    expect(rows.first).to_contain_text("ann")
+    rows.first.press("ArrowDown")
+    page.keyboard.press("Enter")
     page.wait_for_url("**/glucose*")
-    expect(page.get_by_text("bob").first).to_be_visible()
+    expect(page.locator(".st-key-in-force")).to_contain_text("bob")

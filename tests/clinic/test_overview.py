@@ -63,7 +63,8 @@ def test_an_event_lasts_fifteen_minutes_and_ends_after_fifteen(with_readings):
         ("low", 41, 44, 68),
         ("high", 230, 260, 260),
     ]
-    assert pattern(episode, found) == "86% in range. Highs mostly in the evening, lows mostly at night."
+    said = "86% in range. Highs mostly in the evening, lows mostly at night, by the device's clock."
+    assert pattern(episode, found) == said
 
 
 @given(st.lists(st.sampled_from([45.0, 120.0, 300.0, np.nan]), min_size=1, max_size=40))

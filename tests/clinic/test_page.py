@@ -10,6 +10,15 @@ from otherwise.engine import load, reopen
 from otherwise.engine.files import ASSETS
 from otherwise.engine.worlds.glucose.clinic.tables import percent
 
+APART = """chart => {
+  const boxes = [...chart.querySelectorAll("text")]
+    .filter(text => text.checkVisibility({visibilityProperty: true}))
+    .map(text => text.getBoundingClientRect());
+  const over = (a, b) =>
+    a.left + 1 < b.right && b.left + 1 < a.right && Math.abs(a.top - b.top) < a.height / 2;
+  return chart.clientWidth < 600 && boxes.every((a, n) => !boxes.slice(0, n).some(b => over(a, b)));
+}"""
+
 
 @pytest.fixture
 def screen(page):
@@ -93,6 +102,10 @@ def test_a_visit_from_a_device_export_to_a_printed_page(screen, page, week, tmp_
     expect(page.get_by_role("alert")).to_have_count(0)
     screen.idle()
     expect(page.get_by_role("row", name="Pin 1")).to_contain_text("This causes a low")
+
+    page.set_viewport_size({"width": 820, "height": 1180})
+    page.wait_for_function(APART, arg=page.locator(".drawing").first.element_handle())
+    page.set_viewport_size({"width": 1280, "height": 720})
 
     screen.tab("Data")
     expect(page.get_by_text("By the 1800 rule", exact=True)).to_be_visible()

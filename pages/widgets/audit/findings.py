@@ -8,6 +8,7 @@ from otherwise.engine.auditing.findings import by_world, headline, listing
 from otherwise.engine.worlds import world_named
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say
+from otherwise.pages.widgets.table import show_table
 
 
 def findings(explained: pd.DataFrame) -> int | None:
@@ -33,36 +34,15 @@ def findings(explained: pd.DataFrame) -> int | None:
             draw(endings_figure(answered, world), "audit.endings")
         left, right = st.columns(2, gap="large")
         with left:
-            st.markdown("**Most improvable.** Click a point to see it side by side.")
-            draw(gains_figure(answered, world), f"audit.points.{world}", _keep_click)
+            st.markdown("**Most improvable.** A point, or a row below, opens its answer.")
+            draw(gains_figure(answered, world), f"audit.points.{world}", _keep)
         if len(better):
             with right:
                 st.markdown(f"**Changes that recur.** Better {audit.THINGS}, shaded by their gain.")
                 draw(recurring_figure(better, world), "audit.recurring")
-    for row, _ in _listed(listing(rows, world), f"audit.rows.{world}")[:1]:
-        clicked = row
+    show_table(listing(rows, world).round(2), "audit.rows", _keep)
     return None if clicked is None else rows.index[clicked]  # those with an answer come first
 
 
-def _keep_click(_: int, point: int) -> None:
-    st.session_state["audit.clicked"] = point
-
-
-def _listed(listed: pd.DataFrame, key: str) -> list[tuple[int, str]]:
-    number = st.column_config.NumberColumn(format="%.2f", width="small")
-    columns = {
-        "Better": st.column_config.TextColumn(width="small"),
-        "Gain": number,
-        "Distance": number,
-        "Summary": st.column_config.TextColumn(width="large"),
-    }
-    table = st.dataframe(
-        listed,
-        hide_index=True,
-        placeholder="",
-        column_config=columns,
-        key=key,
-        on_select="rerun",
-        selection_mode="single-cell",
-    )
-    return table.selection.cells
+def _keep(*points: int) -> None:
+    st.session_state["audit.clicked"] = points[-1]

@@ -5,6 +5,7 @@ import streamlit as st
 
 from otherwise.engine.auditing.findings import ranked
 from otherwise.pages.widgets.frame import say
+from otherwise.pages.widgets.table import show_table
 
 
 def show_people(people: pd.DataFrame) -> int | None:
@@ -14,13 +15,10 @@ def show_people(people: pd.DataFrame) -> int | None:
     title = st.segmented_control(
         "Ranking", list(tables), default=next(iter(tables)), required=True, label_visibility="collapsed"
     )
-    shown = st.dataframe(
-        tables[title],
-        hide_index=True,
-        placeholder="",
-        key=f"audit.people.{title}",
-        on_select="rerun",
-        selection_mode="single-cell",
-    )
-    st.caption(f"Click a row to open that person's page. {note}")
-    return next((tables[title].index[row] for row, _ in shown.selection.cells), None)
+
+    def keep(row: int) -> None:
+        st.session_state["audit.person"] = tables[title].index[row]
+
+    show_table(tables[title], "audit.ranking", keep)
+    st.caption(f"A row opens that person's page. {note}")
+    return st.session_state.pop("audit.person", None)

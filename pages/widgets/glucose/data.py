@@ -37,7 +37,7 @@ def data_panel(visit: GlucoseVisit) -> None:
 
 def _twin(visit: GlucoseVisit, twin: Twin, step: int, unit: Unit) -> None:
     episode, weight_key = visit.episode, f"glucose.weight.{id(visit)}"
-    with st.container(horizontal=True, gap="large", vertical_alignment="bottom"):
+    with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
         st.metric("The fit's error", unit.text(twin.rmse_mgdl), help="Root mean square, over all readings.")
         st.metric("Drop from 1 U, fitted", unit.text(twin.sensitivity_mgdl_per_u))
         st.metric(f"By {twin.reference_source}", unit.text(twin.reference_mgdl_per_u))

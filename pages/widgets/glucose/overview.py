@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -17,6 +16,7 @@ from otherwise.engine.worlds.glucose.spelling import duration, spelled
 from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.glucose.visit import GlucoseVisit
+from otherwise.pages.widgets.table import show_table
 
 CARDS = 3
 SIGNS = {"low": "▼ Low", "high": "▲ High"}
@@ -75,10 +75,6 @@ def _events(visit: GlucoseVisit, found: Sequence[Event]) -> None:
         visit.scrolled = True
         visit.go_to(event.window or judge(world, event).window, low=event.low)
 
-    def open_row() -> None:
-        for row, _ in st.session_state["glucose.events"].selection.cells[:1]:
-            open_event(found[row])
-
     if world.obstacle:
         say(world.obstacle, "warning")
     if not found:
@@ -103,25 +99,12 @@ def _events(visit: GlucoseVisit, found: Sequence[Event]) -> None:
         table = pd.DataFrame(
             {
                 "Event": SIGNS[event.kind],
-                "Start": episode.times[event.start],
+                "Start": spelled(episode.times[event.start], "%Y-%m-%d %a %H:%M"),
                 "Minutes": (event.stop - event.start) * episode.step_min,
                 f"Furthest ({unit.name})": float(unit.number(event.extreme_mgdl)),
-                "A change could cut risk by": event.gain,
+                "A change could cut risk by": round(event.gain, 1),
             }
             for event in found
         )
-        most = float(np.nanmax([0.01, *table.iloc[:, -1]]))
-        st.dataframe(
-            table.dropna(axis=1, how="all"),
-            hide_index=True,
-            height=min(300, 38 + 35 * len(found)),
-            placeholder="",
-            column_config={
-                "Start": st.column_config.DatetimeColumn(format="ddd DD MMM, HH:mm"),
-                table.columns[-1]: st.column_config.ProgressColumn(format="%.1f", max_value=most),
-            },
-            key="glucose.events",
-            on_select=open_row,
-            selection_mode="single-cell",
-        )
-        st.caption("Click a row to open it. Mild events, and those whose data carries no what-if, come last.")
+        show_table(table.dropna(axis=1, how="all"), "glucose.events", lambda row: open_event(found[row]))
+        st.caption("A row opens its what-if. Mild events, and those whose data carries none, come last.")

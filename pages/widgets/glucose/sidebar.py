@@ -75,6 +75,8 @@ def _limits(visit: GlucoseVisit) -> None:
         st.number_input(label, 0.0, float(most), step=step, **empty, **visit.bound(name))
     rule_box(visit, f"glucose > {visit.unit.text(250)} -> recorded")
     _scale(visit, "Edits at most", "edits", (1, 2, 3, 4, 5, 0), lambda count: str(count or "any"), sort=False)
+    why = "The paper's method, without the search that refines its answer."
+    st.toggle("The TD3 policy alone", help=why, **visit.bound("policy_only"))
     policy_picker(visit)
 
 
@@ -125,6 +127,5 @@ def view_switches(visit: GlucoseVisit) -> None:
     with st.container(key="switches", horizontal=True, vertical_alignment="center", width="content"):
         if visit.tab in ("What if", "Your own"):
             st.toggle("Overlay", **visit.bound("overlay"))
-            st.toggle("TD3 policy alone", **visit.bound("policy_only"))
         look: dict[str, Any] = {"label_visibility": "collapsed", "required": True, "size": "small"}
         st.segmented_control("Unit", UNITS, **look, **visit.bound("unit"))

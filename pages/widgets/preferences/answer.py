@@ -13,6 +13,7 @@ from otherwise.pages.widgets.drawing import draw
 from otherwise.pages.widgets.frame import say, working
 from otherwise.pages.widgets.memory import kept
 from otherwise.pages.widgets.preferences.change import intervention_picker
+from otherwise.pages.widgets.table import show_table
 
 HELP = {
     "Change in welfare": "In the value of the initial states, in the reward's units.",
@@ -55,15 +56,14 @@ def show_changed_world(
     for segment in range(len(found.shares)):
         with st.container(border=True):
             left, right = st.columns([2, 3], gap="medium")
-            # The maps of many actions need the whole width.
-            bars, maps = (left, right) if found.panel.problem.actions <= 4 else (right, st.container())
             with left:
                 say(summary.title(styles, segment), "plain")
                 lines = (f"{label}: **{text}**" for label, text in summary.headline(outcome, segment).items())
                 st.markdown("  \n".join(lines))
-            with bars:
+            with right:
                 draw(shares_figure(found, outcome, segment), f"shares.{segment}")
-            with maps:
+            with st.expander("Situation by situation"):
+                st.caption("How often each action is chosen after the change: blue is more, and amber less.")
                 draw(response_map(found, outcome, segment), f"response.{segment}")
     st.caption("  \n".join(f"**{label}.** {HELP[label]}" for label in summary.headline(outcome, 0)))
     return [(change, outcome)]
@@ -73,13 +73,11 @@ def show_members(found: Preferences, styles: list[Style]) -> None:
     members = {
         "Individual": found.panel.ids,
         "Segment": [summary.title(styles, segment) for segment in found.segment],
-        "Certainty": found.membership.max(1),
-        "Choices": found.panel.counts.sum(1).astype(int),
-        **{name: 100 * shares for name, shares in found.panel.results.items()},
+        "Certainty, %": 100 * found.membership.max(1),
+        "Choices": found.panel.counts.sum(1),
+        **{f"{name}, %": 100 * shares for name, shares in found.panel.results.items()},
     }
-    certainty = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
-    results = dict.fromkeys(found.panel.results, st.column_config.NumberColumn(format="%.0f%%"))
-    st.dataframe(pd.DataFrame(members), hide_index=True, column_config={"Certainty": certainty, **results})
+    show_table(pd.DataFrame(members).round().sort_values("Segment", kind="stable"), "members")
     if found.held_out:
         scores = " · ".join(f"{segments}: {score:.4f}" for segments, score in found.held_out.items())
         st.caption(f"Held-out log-likelihood a choice, by number of segments (higher is better). {scores}")

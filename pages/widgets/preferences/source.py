@@ -4,6 +4,7 @@ from itertools import compress
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from otherwise.engine.arrays import Array
 from otherwise.engine.preferences.binning import panel_from_episodes
@@ -35,13 +36,13 @@ def chosen_panel() -> tuple[Panel, Array | None]:
     return (_recordings() if source == sources[1] else _uploaded_panel()), None
 
 
-def with_assumptions(panel: Panel) -> Panel:
+def with_assumptions(panel: Panel, place: DeltaGenerator) -> Panel:
     """The anchors and the form of the reward, where the problem leaves them open."""
     problem = panel.problem
     exit_action = absorbing_state = None
     state_only = False
     if problem.exit_action is None and problem.features is None:
-        exit_action = st.sidebar.selectbox(
+        exit_action = place.selectbox(
             "Anchor action",
             problem.action_names,
             None,
@@ -52,7 +53,7 @@ def with_assumptions(panel: Panel) -> Panel:
         )
         ends = list(compress(problem.state_names, problem.final))
         if ends and problem.absorbing_state is None:
-            absorbing_state = st.sidebar.selectbox(
+            absorbing_state = place.selectbox(
                 "Absorbing state",
                 ends,
                 None,
@@ -60,7 +61,7 @@ def with_assumptions(panel: Panel) -> Panel:
                 help="A final state, whose rewards are zero.",
                 **remembered("absorbing", *ends),
             )
-        state_only = exit_action is None and st.sidebar.checkbox(
+        state_only = exit_action is None and place.checkbox(
             "Rewards depend on the state alone", **remembered("state_only", problem.action_names)
         )
 

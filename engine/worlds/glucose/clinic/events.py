@@ -24,6 +24,7 @@ CAUSE_FAVOUR = 1.25  # a window at the meal or bolus explains more than one that
 LOW_TARGET_PERCENT = 4  # past it, lows are told first
 LONG_ACTING_H = 7  # before a low; after an earlier dose it would lie past the horizon
 APART_DAYS = 14
+CLOCKS = {"wearer": "", "device": ", by the device's clock", "UTC": ", in UTC: the files name no time zone"}
 PARTS_OF_DAY = ("at night", "in the morning", "in the afternoon", "in the evening")
 
 Kind = Literal["low", "high"]
@@ -120,7 +121,8 @@ def pattern(episode: GlucoseEpisode, found: Sequence[Event]) -> str:
             often = f" ({len(dates(times[parts == part]))} of {days} days)" * is_long(episode)
             phrases.append(f"{kind}s mostly {PARTS_OF_DAY[part]}{often}")
     told = ", ".join(phrases) or "no low or high lasts 15 minutes"
-    told += ", in UTC: the files name no time zone" * bool(phrases and episode.clock == "UTC")
+    if phrases and episode.true_mgdl is None:
+        told += CLOCKS[episode.clock]
     return f"{read.percents[2]:.0f}% in range. {told[0].upper()}{told[1:]}."
 
 

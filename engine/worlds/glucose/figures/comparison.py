@@ -35,7 +35,8 @@ from otherwise.engine.worlds.glucose.figures.doses import basal_line, dose_axes,
 from otherwise.engine.worlds.glucose.settings import Settings
 
 GAP = 0.025  # between panels
-DOMAINS = {"yaxis": [0.28, 1], "yaxis2": [0.1, 0.27], "yaxis3": [0, 0.09]}
+PANEL_PX = 165  # narrower ones get smaller type
+DOMAINS = {"yaxis": [0.31, 1], "yaxis2": [0.1, 0.3], "yaxis3": [0, 0.09]}
 PAST_THE_END = tint(ORIGINAL, 0.16)
 LABELS_ACROSS = 14  # amounts that fit on a row of the whole figure
 
@@ -85,6 +86,7 @@ def comparison_figure(
         annotations=headings,
         height=height,
         margin=MARGIN,
+        minreducedwidth=PANEL_PX * len(panels),
     )
 
 

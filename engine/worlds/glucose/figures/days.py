@@ -34,7 +34,7 @@ def profiles_figure(
 ) -> Spec:
     """Of one set of readings, or of two. The second repeats the first's median, under the name `echo`."""
     profiles = {name: profile(*own) for name, own in readings.items()}
-    hours = range(0, 25, 3 * len(profiles))
+    hours = range(0, 25, 3) if len(profiles) == 1 else range(0, 24, 6)
     clock = {"range": [0, 24]} | parts.ticks(hours, [f"{hour:02}:00" for hour in hours])
     times = (PROFILE_HOURS * 60).astype("datetime64[m]")
     layout: Spec = {"shapes": [], "annotations": [axes.unit_label(unit)], "height": height, "margin": MARGIN}

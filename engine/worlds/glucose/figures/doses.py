@@ -14,7 +14,7 @@ from otherwise.engine.worlds.glucose.figures.axes import clocks
 
 MEAL, REACTION = "#b9770e", "#12a07a"
 REACTING, REACTION_DROP = "In response", 0.5
-MEAL_ROW, BOLUS_ROW, MICRO_ROW = 1.0, 0.0, -0.5
+MEAL_ROW, BOLUS_ROW, MICRO_ROW = 1.25, 0.0, -0.5
 MICRO_U, MICRO_FROM = 0.75, 6  # a closed loop's many small boluses get a thin row of their own
 BASAL_HEADROOM = 1.15
 
@@ -32,7 +32,7 @@ class Mark:
 def dose_axes(sides: Sequence[Side]) -> tuple[Spec, Spec]:
     top = max(map(_highest_basal, sides)) * BASAL_HEADROOM or 1
     return (
-        BARE | {"range": [-0.7, 1.5]} | ticks([BOLUS_ROW, MEAL_ROW], ["Bolus", "Meal"]),
+        BARE | {"range": [-0.7, 1.7]} | ticks([BOLUS_ROW, MEAL_ROW], ["Bolus", "Meal"]),
         BARE | {"range": [0, top]} | ticks([0.4 * top], ["Basal"]),
     )
 

@@ -220,10 +220,10 @@ def followed(follow_up: FollowUp) -> list[str]:
 
 def outcome(figures: Mapping[Figure, Estimate]) -> str:
     def moved(name: str, own: Estimate) -> str:
-        return (
-            f"{name} went from {percent(own.before)} to {percent(own.after)}"
-            + " (which could be chance)" * own.could_be_chance
-        )
+        before, after = percent(own.before), percent(own.after)
+        if before == after:
+            return f"{name} stayed at {after}"
+        return f"{name} went from {before} to {after}" + " (which could be chance)" * own.could_be_chance
 
     in_range, low = figures["in_range_percent"], figures["low_percent"]
     return f"{moved('Time in range', in_range)}, and {moved('time low', low)}."

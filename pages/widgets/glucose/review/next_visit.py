@@ -64,7 +64,8 @@ def next_visit_panel(visit: GlucoseVisit) -> None:
     draw(profiles_figure(arms, visit.unit, 230, "The first's median"), "periods")
     figures, causes = st.columns(2, gap="large")
     figures.html(parts.table(words.difference_table(both.figures, COLUMNS, visit.unit)))
-    causes.html(parts.table(words.causes_table(both, COLUMNS), "Lows and highs a week"))
+    if counted := words.causes_table(both, COLUMNS):
+        causes.html(parts.table(counted, "Lows and highs a week"))
 
 
 def _day(day: date) -> str:
