@@ -163,6 +163,11 @@ def test_a_simulators_table_is_handed_over_and_simglucose_agrees(who):
     assert max(np.abs(difference).max() for difference in world.differences(asked)) < world.tolerance
 
 
+def test_nobody_is_said_to_take_over_where_nothing_was_found(loop):
+    answer = engine.explain(loop, (60, 72), after="agent", max_distance=1e-6, max_added_u=0, low_weight=10)
+    assert not answer.found and "takes over" not in answer.summary
+
+
 def test_an_agent_that_is_given_goes_on_by_default():
     path = ASSETS / "samples" / "glucose" / "missed-bolus.csv"
     asked = engine.explain(path, (250, 270), agent=lambda seen: seen[:, :1] / 10_000, guard=False)

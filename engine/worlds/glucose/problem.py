@@ -205,10 +205,10 @@ class GlucoseProblem(Problem):
         return floor
 
     def held_back_late(self, trace: Trace) -> bool:
-        """Whether the hours past the horizon may limit these candidates, as any reaction there can."""
+        """Whether a search that stops at the horizon has these candidates limited by the later hours."""
         raised = self._steering_floor[:, -1] > self.floor[self.horizon]
-        tight = bool(np.any(self.headroom(trace)[:, raised, -1] < 1))
-        return self.settings.guard and (tight or self.reacting is not None)
+        stopping = self.settings.guard and not self.farsighted
+        return stopping and bool(np.any(self.headroom(trace)[:, raised, -1] < 1))
 
     def to_the_end(self) -> Self:
         """With a search that plays all the hours of the guard, which takes three times as long."""

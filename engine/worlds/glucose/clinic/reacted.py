@@ -23,7 +23,7 @@ def amounts(explanation: Explanation) -> Array | None:
 
 
 def sentence(explanation: Explanation) -> str | None:
-    if (each := amounts(explanation)) is None:
+    if (each := amounts(explanation)) is None or not (each.any() or explanation.found):
         return None
     basal_u, bolus_u, carbs_g = each.sum(axis=0)
     if who := HANDED.get(explanation.answer.details.get("after", "")):

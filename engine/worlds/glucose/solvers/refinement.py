@@ -18,6 +18,8 @@ RETREATS = np.array([1, 0.995, 0.97, 0.85])  # a step that ends just past the gu
 
 
 def refine(archive: Archive[GlucoseProblem]) -> None:
+    if archive.problem.settings.guard and archive.problem.reacting is not None:
+        archive.move_to(archive.problem.to_the_end())  # a reaction at any hour can break the guard
     problem, budget = archive.problem, archive.problem.question.budget
     archive.evaluate(problem.probes())
     if problem.settings.goal == "paper":
@@ -25,7 +27,6 @@ def refine(archive: Archive[GlucoseProblem]) -> None:
     _descend(archive, np.array([budget]))
     if problem.held_back_late(rollout(problem, archive.best(np.array([budget]))).trace):
         archive.move_to(problem.to_the_end())
-        archive.evaluate(problem.probes())
         _descend(archive, np.array([budget]))
     if len(within := archive.distance[archive.distance <= budget]) and within[-1] > 0:
         least = within[0] * (len(within) > 1)
