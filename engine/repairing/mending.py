@@ -27,6 +27,7 @@ class Stage:
     spreads: tuple[float, float]  # of the search's steps, at first and at last
     generations: int
     until: float  # its end, as a share of the time
+    only_over: float = 0  # it is left out if the last patch changes less than this share of the yardstick
 
 
 TD3_UNTIL = 0.2
@@ -34,6 +35,7 @@ STAGES = (
     Stage("Free", 0.25, (0.45, 0.2), 45, 0.45),
     Stage("Sparing", 0.6, (0.25, 0.12), 25, 0.6),
     Stage("Very sparing", 1.2, (0.2, 0.08), 25, 0.75),
+    Stage("Frugal", 2.2, (0.2, 0.08), 25, 0.82, only_over=0.42),
 )
 
 
@@ -120,6 +122,8 @@ def _patches(
     generation = (STAGES[-1].until - TD3_UNTIL) * clock.seconds / sum(stage.generations for stage in STAGES)
     search = Search(start, agent, rng, generation)
     for stage in STAGES:
+        if played.change < stage.only_over * played.yardstick():
+            break
         rounds = clock.rounds(stage.generations, stage.until, f"Searching for a {stage.name.lower()} patch")
         yield stage.name, (patch := search.run(priced(stage, played), stage.spreads, rounds))
         played = play(task, agent, seeds[:FEWEST_EPISODES], patch, keep=True)
@@ -128,7 +132,7 @@ def _patches(
 def _cost(trial: Trial, failed: Mask, agent: Trial, task: Task) -> float:
     """The share of failures left, and something for the change."""
     excess = max(trial.change_ratio - MOST_RATIO, 0) if task.autopilot else 0
-    return failed.mean() / max(agent.rate.share, 0.05) + 0.15 * trial.change_ratio + excess
+    return failed.mean() / max(agent.rate.share, 0.05) + 0.15 * trial.change_ratio + 3 * excess
 
 
 def _running(onnx: bytes) -> Mend:
