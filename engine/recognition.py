@@ -141,7 +141,8 @@ def _white(z: Array, told: NDArray[np.bool_], context: Array) -> bool:
 def _cause(agent: Agent) -> str:
     statistics = "give those statistics too, with --normalisation or beside it in the upload"
     if "normalisation" in agent.unstated:
-        return f"It was trained under VecNormalize, which its zip does not hold: {statistics}."
+        other = "If only rewards were normalised, it is another checkpoint."
+        return f"It was trained under VecNormalize, which its zip does not hold: {statistics}. {other}"
     if agent.normalisation:
         return "It is likely another checkpoint, or the statistics are not those that it acted with."
     return f"It is likely another agent or checkpoint. If it normalises its observations, {statistics}."

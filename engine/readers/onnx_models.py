@@ -1,6 +1,7 @@
 """Agents in ONNX: the one input is the observations, and the first output the actions."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -47,8 +48,23 @@ def onnx_agent(file: File, folder: Path | None) -> Agent:
     (name, shape), precision = (inputs[0].name, inputs[0].shape), "f8" if "double" in inputs[0].type else "f4"
     rows = (-1,) if len(shape) == 1 else (1, -1) if shape[:1] == [1] else None
     signals = shape[-1] if shape and isinstance(shape[-1], int) else None
-    function = Call(file.name, Model(content, name, np.dtype(precision), rows))
-    return Agent(None, function, name=file.name, inputs=signals)
+    function = Model(content, name, np.dtype(precision), rows)
+    if rows == (1, -1) and signals:
+        function = _batched(function, model, signals)
+    return Agent(None, Call(file.name, function), name=file.name, inputs=signals)
+
+
+def _batched(single: Model, model: onnx.ModelProto, signals: int) -> Model:
+    """PyTorch exports a batch of one unless told otherwise. Most such graphs take more, many times faster."""
+    graph, seen = model.graph, np.random.default_rng(0).normal(size=(7, signals))
+    del graph.output[1:], graph.value_info[:]
+    graph.output[0].type.tensor_type.ClearField("shape")
+    next(own for own in graph.input if own.name == single.input).type.tensor_type.shape.dim[0].dim_param = "n"
+    with suppress(Exception):  # the graph has the one built in
+        batched = replace(single, content=model.SerializeToString(), rows=None)
+        if np.allclose(batched(seen).reshape(len(seen), -1), single(seen), 1e-4, 1e-5):
+            return batched
+    return single
 
 
 @lru_cache(maxsize=4)

@@ -162,6 +162,15 @@ def test_onnx_acts_as_pytorch_does(relu, batch):
     wanted = relu(torch.tensor(OBSERVATIONS)).detach()
     np.testing.assert_allclose(agent(OBSERVATIONS), wanted, atol=1e-6)
     np.testing.assert_allclose(copy.deepcopy(agent)(OBSERVATIONS), wanted, atol=1e-6)
+    assert agent.network.function.rows is None  # it is asked about all at once
+
+
+def test_onnx_that_mixes_its_rows_is_asked_about_one_at_a_time(relu):
+    mixing = torch.nn.Sequential(relu, torch.nn.Flatten(0), torch.nn.Softmax(0))
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(mixing, torch.zeros(1, 8), stream := io.BytesIO(), dynamo=False)
+    agent = load_agent(File("agent.onnx", stream.getvalue()), "lander")
+    np.testing.assert_allclose(agent(OBSERVATIONS).sum(axis=1), 1, atol=1e-6)
 
 
 def test_bare_arrays_get_the_activation_that_reproduces_the_recording(relu):
