@@ -142,6 +142,7 @@ def main(
                 row = {"better": explanation.found and gain > 0, "gain": gain, "difference": difference}
                 row |= {
                     "simulated": steps,
+                    "fluke": "butterfly" in explanation.summary,
                     "cpu_seconds": seconds,
                     "imitated": explanation.answer.details["after"] == "imitation",
                 }

@@ -76,10 +76,11 @@ def test_each_way_to_branch_is_exact_and_can_draw_other_noise(kind, recorded, ow
 
 def test_a_search_on_several_cores_gives_the_same_answer(recorded, monkeypatch):
     world = open_world(recorded("Hopper-v5"))
+    monkeypatch.setattr(problem, "LONG_SEARCH", 0)
+    monkeypatch.setattr(problem, "spare_trunks", lambda record: [])
     alone = explain(world, (0, 5), **QUICK)
     hosted = Trunk(Hosted(world.record.replay.start), world.actions)
     monkeypatch.setattr(problem, "spare_trunks", lambda record: [hosted])
-    monkeypatch.setattr(problem, "LONG_SEARCH", 0)
     monkeypatch.setattr(problem, "MOST_WAIT_S", np.inf)
     monkeypatch.setattr(hosted, "at", Mock(wraps=hosted.at))
     assert explain(world, (0, 5), **QUICK).to_json() | {"seconds": 0} == alone.to_json() | {"seconds": 0}
@@ -92,6 +93,33 @@ def test_hosted_copies_may_be_read_in_any_order_however_long_their_answers(recor
     first.send(np.zeros((9000, 1))), first._pipe.poll(20), second.send(record.actions)
     assert second._pipe.poll(20) and np.array_equal(second.receive(), record.rows)
     assert len(first.receive()) == 9000 and root
+
+
+class Logistic(gymnasium.Env):
+    """The logistic map, which is chaotic at a rate of 3.9, and settles at 2.5."""
+
+    action_space = observation_space = gymnasium.spaces.Box(0, 1, (1,))
+
+    def __init__(self, rate):
+        self.rate = rate
+
+    def reset(self, *, seed=None, options=None):
+        self.x = 0.3
+        return np.float32([self.x]), {}
+
+    def step(self, action):
+        self.x = self.rate * self.x * (1 - self.x) + 0.01 * float(action[0])
+        return np.float32([self.x]), 100 * self.x, False, False, {}
+
+
+@pytest.mark.parametrize(("rate", "fluke"), [(3.9, True), (2.5, False)])
+def test_a_butterfly_effect_is_called_one(rate, fluke, recorded, monkeypatch):
+    def make():
+        return wrappers.TimeLimit(Logistic(rate), 60)
+
+    monkeypatch.setattr(problem, "LONG_SEARCH", 0)
+    explanation = explain(recorded(make(), steps=60), (0, 20), env=make, after="recorded", **QUICK)
+    assert explanation.found and ("butterfly" in explanation.summary) == fluke
 
 
 @pytest.fixture

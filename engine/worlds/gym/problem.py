@@ -13,6 +13,7 @@ from otherwise.engine.arrays import Array, Indices
 from otherwise.engine.explanation import Arm
 from otherwise.engine.problem import Problem, Score
 from otherwise.engine.question import Question, Window
+from otherwise.engine.rollout import rollout
 from otherwise.engine.rulebook import Rulebook
 from otherwise.engine.simulator import Controller
 from otherwise.engine.worlds.gym.copies import REWARD
@@ -175,7 +176,18 @@ class GymProblem(Problem):
             "return": {arm: float(rows[:, REWARD].sum()) for arm, rows in arms.items()},
             "ending": {arm: self.judge.ending(rows) for arm, rows in arms.items()},
             "failure_step": {arm: self.judge.failure(rows) for arm, rows in arms.items()},
+            "gains_nearby": self._nearby(actions[index, : self.steps]),
         } | (self.fortune(actions[index, : self.steps]) if self.fortune else {})
+
+    def _nearby(self, actions: Array) -> list[float] | None:
+        """With a tenth less and a tenth more of a found change, which a butterfly effect does not survive."""
+        change, searched = actions - self.recorded[: self.steps], self.effort.search >= LONG_SEARCH
+        if self.space.discrete or not (searched and change.any() and self.question.kind == "explain"):
+            return None
+        plans = np.where(
+            change, self.space.nearest(np.array([actions - change / 10, actions + change / 10])), actions
+        )
+        return rollout(self, plans, exact=True).gain.tolist()
 
     def reason(self, refused: Collection[str]) -> str | None:
         if "guard" in refused:

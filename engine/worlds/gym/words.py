@@ -48,10 +48,19 @@ def lines(explanation: Explanation, unit: Unit = MGDL) -> list[wording.Line]:
         (explanation.reason, "plain"),
         (told, "answer" if explanation.found and explanation.gain > 0 and safe else "plain"),
         (_endings(explanation) if changed else None, "quiet" if safe else "error"),
+        (_fluke(explanation), "warning"),
         (under_other_noise(explanation.answer.details, changed), "info"),
         (" ".join(wording.conflicts(explanation, at_steps)), "warning"),
     ]
     return [(text, tone) for text, tone in said if text]
+
+
+def _fluke(explanation: Explanation) -> str | None:
+    nearby = explanation.answer.details.get("gains_nearby")
+    if not (explanation.found and nearby and min(nearby) < explanation.gain / 3):
+        return None
+    less, more = (f"{gain:+.3g}".replace("-", "−") for gain in nearby)
+    return f"This may be a butterfly effect: a tenth less of the change gains {less}, a tenth more {more}."
 
 
 def under_other_noise(details: Mapping[str, Any], changed: bool) -> str | None:
