@@ -50,6 +50,8 @@ BASALS = {
     "rate in percent": ([event("Temp Basal", rate=50, temp="percent", duration=60)], [1, 0.5, 2, 2]),
     "no rate": ([event("Temp Basal", duration=60)], [1, NAN, 2, 2]),
     "notes": ([event("Note", notes="PumpSuspend"), event("Note", "06:30", notes="PumpResume")], [1, 0, 1, 2]),
+    "suspension": ([event("Basal Suspension"), event("Basal Resume", "06:30")], [1, 0, 1, 2]),
+    "a rate by another name": ([event("Basal", absolute=3, duration=60)], [1, 3, 2, 2]),
     "lost resume": (
         [event("Note", notes="PumpSuspend"), event("Temp Basal", "06:00", rate=3, duration=60)],
         [1, NAN, 3, 2],
@@ -116,6 +118,19 @@ BOLUSES = {
     "a pen of no known kind": ([pens(Mine=8, Humalog=2)], [1, NAN, 0, 1], 0),
     "named in the note": ([event("Note", insulin=18, notes="Toujeo 18u")], [1, 0, 0, 1], 18),
     "perhaps named in the note": ([event("Note", insulin=4, notes="forgot the Lantus")], [1, NAN, 0, 1], 0),
+    "in another field": ([event("Correction Bolus", bolus={"amount": 2})], [1, NAN, 0, 1], 0),
+    "by its event": ([event("Basal Insulin", insulin=20)], [1, 0, 0, 1], 20),
+    **{
+        name: (
+            [
+                event("Bolus", insulin=3, enteredBy="Loop"),
+                event("Meal Bolus", insulin=3, enteredBy=app, created_at="2025-05-12T05:00:04Z"),
+            ],
+            [1, units, 0, 1],
+            0,
+        )
+        for name, app, units in (("sent by two apps", "xdrip", 3), ("given twice", "Loop", 6))
+    },
     "not a number": ([event("Bolus", insulin="some")], [1, NAN, 0, 1], 0),
 }
 

@@ -18,7 +18,7 @@ from otherwise.engine.worlds.glucose.readers.screening import SAME_SENSOR_MGDL
 
 WHO = "patient|pat|pt|subject|subj|usubj|participant|person|user|individual|proband|deident"
 NAMED_ID = f"({WHO})(id|no|nr|num|number|code|name)?|pid|mrn"
-BARE_ID = "(record|s)?id"  # may also number the rows
+BARE_ID = "(record|s|sub|case|study|client)?id"  # may also number the rows
 LEAST_PAIRS, MOST_PAIRS = 12, 300
 COPY_MGDL = 2  # two exports of one sensor differ by no more than their rounding
 

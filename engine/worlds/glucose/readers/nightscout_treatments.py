@@ -16,24 +16,15 @@ from otherwise.engine.worlds.glucose.readers.log import (
 )
 
 TREATMENT = (
-    *(
-        "created_at",
-        "date",
-        "utcOffset",
-        "eventType",
-        "type",
-        "enteredBy",
-        "isValid",
-        "notes",
-        "reason",
-        "mode",
-    ),
+    *("created_at", "date", "utcOffset", "eventType", "type", "enteredBy", "isValid", "notes", "reason"),
     *("duration", "durationInMilliseconds", "absolute", "rate", "percent", "temp", "amount", "carbs"),
     *("insulin", "insulinType", "isBasalInsulin", "insulinInjections", "square"),
-    *("relative", "enteredinsulin", "splitNow", "splitExt"),
+    *("relative", "enteredinsulin", "splitNow", "splitExt", "mode", "bolus"),
 )
 INSULIN, CARBS = "insulinu?", "carbsg?"
 PUMP_NOTE = r"pump ?(suspend|resume)(e?d)?\W*"  # Trio, iAPS and OpenAPS have no event type for these
+TEMP, SUSPENSION = "temp basal|^basal$", "suspen[ds]"
+ECHO = pd.Timedelta(seconds=30)
 
 
 def valid(table: Table) -> Table:
@@ -58,12 +49,17 @@ def add_treatments(log: Log, table: Table, day_first: bool | None) -> None:
     )
     mentioned = ~dosed & (identified(notes)["kind"] != "")
     log.leave_out(table, mentioned, "a note that names a long-acting insulin and logs no dose")
-    pumped = table.words("eventtype").str.contains("temp basal|combo bolus|suspend|resume|offline")
-    table = table[dosed | pumped | notes.str.fullmatch(PUMP_NOTE)]
+    pumped = table.words("eventtype").str.contains(f"{TEMP}|combo bolus|{SUSPENSION}|resume|offline")
+    unread = table.words("eventtype").str.endswith("bolus") & ~pumped & (table.text(INSULIN) == "")
+    unread &= table.nested("amount|bolus", "amount") > 0
+    table = table[dosed | pumped | unread | notes.str.fullmatch(PUMP_NOTE)]
     times = _times(table, day_first)
+    log.add_unknown(Kind.BOLUS, table, times, unread[table.body.lines], NOT_UNDERSTOOD)
+    log.leave_out(table, echoes := _echoes(table, times), "repeats another uploader's record")
+    table = table[~echoes]
     minutes = (table.numbers("durationinmilliseconds") / 60_000).fillna(table.numbers("duration"))
     event = table.words("eventtype")
-    temp, combo = event.str.contains("temp basal"), event == "combo bolus"
+    temp, combo = event.str.contains(TEMP), event == "combo bolus"
     _boluses(log, table[~temp & ~combo], times, minutes)
     stray = table[temp].readable(INSULIN)[0] > 0
     log.add_unknown(Kind.BOLUS, table, times, stray, "insulin in a temporary basal; taken as unknown")
@@ -85,6 +81,15 @@ def _times(table: Table, day_first: bool | None) -> pd.DataFrame:
     return pd.concat(parts).sort_index()
 
 
+def _echoes(table: Table, times: pd.DataFrame) -> pd.Series:
+    """The same amounts, seconds later, from another app."""
+    amounts = [table.readable(name)[0].fillna(0) for name in (INSULIN, CARBS)]
+    rows = pd.DataFrame({"at": times["at"], "app": table.text("enteredby")}).sort_values("at")
+    before = rows.groupby(amounts).shift()
+    echo = (rows["at"] - before["at"] <= ECHO) & (rows["app"] != before["app"])
+    return echo.sort_index() & (sum(amounts) > 0)
+
+
 def _boluses(log: Log, table: Table, times: pd.DataFrame, minutes: pd.Series) -> None:
     primed = table.words("type") == "priming"
     log.leave_out(table, primed, "insulin that filled the tubing")
@@ -96,6 +101,7 @@ def _boluses(log: Log, table: Table, times: pd.DataFrame, minutes: pd.Series) ->
 
     insulin = identified(table.words("insulintype")[units.index])
     long = insulin["long"] | (table.words("isbasalinsulin")[units.index] == "true")
+    long |= table.words("eventtype")[units.index].str.contains("basal insulin|long.?acting")
     log.add(Kind.LONG_ACTING, table, times, units[long], tag=insulin["kind"])
     units = log.add_noted(table, times, units[~long], table.words("notes"))
     # OpenAPS gives the sum of a dual wave's parts, and the duration of whichever it read last.
@@ -167,9 +173,8 @@ def _suspensions(log: Log, table: Table, times: pd.DataFrame, minutes: pd.Series
     event, notes = table.words("eventtype"), table.words("notes")
     said = notes.where(notes.str.fullmatch(PUMP_NOTE), event)
     lasts = minutes[said.index].where(minutes > 0)
-    log.add(
-        Kind.SUSPENDED, table, times, said.str.contains("suspend")[said.str.contains("suspend|resume")], lasts
-    )
+    stopped = said.str.contains(SUSPENSION)
+    log.add(Kind.SUSPENDED, table, times, stopped[stopped | said.str.contains("resume")], lasts)
     # AndroidAPS: the loop is also offline while the pump runs on, and then its basal is as scheduled.
     off = (table.words("reason") + table.words("mode")).str.contains("disconnect") & lasts.notna()
     log.add(Kind.SUSPENDED, table, times, off[event.str.contains("offline")], lasts)
