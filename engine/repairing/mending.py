@@ -130,9 +130,9 @@ def _patches(
 
 
 def _cost(trial: Trial, failed: Mask, agent: Trial, task: Task) -> float:
-    """The share of failures left, and something for the change."""
+    """The share of failures left, and something for the change: never so much that doing nothing wins."""
     excess = max(trial.change_ratio - MOST_RATIO, 0) if task.autopilot else 0
-    return failed.mean() / max(agent.rate.share, 0.05) + 0.15 * trial.change_ratio + 3 * excess
+    return failed.mean() / max(agent.rate.share, 0.05) + min(0.15 * trial.change_ratio + 3 * excess, 0.4)
 
 
 def _running(onnx: bytes) -> Mend:
