@@ -19,7 +19,9 @@ from otherwise.engine.worlds.glucose.reactions.playing import STANDING
 from otherwise.engine.worlds.glucose.review.slips import Cause, Slip, Slips
 from otherwise.engine.worlds.glucose.review.weeks import Weeks
 
-LEAST_SHARE, LEAST_LEAD = 0.6, 0.15
+# More insulin shrinks any high, so a meal is blamed only where it takes nearly all of it away.
+LEAST_SHARES = dict.fromkeys(Cause, 0.6) | {Cause.UNDERDOSED: 0.8, Cause.MISSED_BOLUS: 0.5}
+LEAST_LEAD = 0.15
 APART_MIN = 600  # slips this far apart are undone in the same replay
 
 
@@ -71,7 +73,7 @@ def causes(weeks: Weeks) -> Causes:
     for own in tried.values():
         if (
             (best := max(own, key=lambda case: case.share, default=None))
-            and best.share >= LEAST_SHARE
+            and best.share >= LEAST_SHARES[best.slip.cause]
             and best.hours_saved >= 0
         ):
             rival = max((case.share for case in own if case.slip.cause != best.slip.cause), default=0)

@@ -18,6 +18,7 @@ MISDOSED, DRIFT = 0.3, 0.4  # the shares by which a meal's bolus, or the night's
 SHORT = 0.7  # the share of its own bolus that an underdosed meal lacks
 SNACK_SHARE, LARGE_SHARE = 0.75, 1.5  # of the usual bolus: too small to blame, and large enough for a low
 SMALLEST_MEAL_G, UNLOGGED_RISE_MGDL = 10, 65
+MEAL_G = 40  # by day, so much at a low is a meal that was due anyway
 
 
 class Cause(StrEnum):
@@ -104,6 +105,7 @@ class Slips:
             elif (
                 high
                 and lasted_min >= 120
+                and units < LARGE_SHARE * self.meal_u
                 and (short_u := self._short_u(given)) > SHORT * units
                 and self._on_time(given, event)
             ):
@@ -145,6 +147,7 @@ class Slips:
             )
             around = slice(self._rows(row, -180 if steep else -30, 0)[0], self._rows(event.start, 0, 45)[-1])
             fed = self.doses.meal_u[around].any() or self.carbs_g[row + 2 : event.start].any()
+            fed |= logged_g.sum() >= MEAL_G and not asleep(self.doses.hours[row])
             if (steep or logged_g.max() >= 1.8 * TREATMENT_G) and not fed:
                 grams = max(logged_g.sum() - TREATMENT_G, 1.5 * TREATMENT_G)
                 yield Slip(Cause.OVERTREATED, row, ((MEAL, row, row + 1, -grams),))
