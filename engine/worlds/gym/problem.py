@@ -180,12 +180,12 @@ class GymProblem(Problem):
         } | (self.fortune(actions[index, : self.steps]) if self.fortune else {})
 
     def _nearby(self, actions: Array) -> list[float] | None:
-        """With a tenth less and a tenth more of a found change, which a butterfly effect does not survive."""
+        """With 5% and 10% more of a found change. Not with less: a least change is often just enough."""
         change, searched = actions - self.recorded[: self.steps], self.effort.search >= LONG_SEARCH
         if self.space.discrete or not (searched and change.any() and self.question.kind == "explain"):
             return None
         plans = np.where(
-            change, self.space.nearest(np.array([actions - change / 10, actions + change / 10])), actions
+            change, self.space.nearest(actions + np.multiply.outer([0.05, 0.1], change)), actions
         )
         return rollout(self, plans, exact=True).gain.tolist()
 

@@ -59,8 +59,8 @@ def _fluke(explanation: Explanation) -> str | None:
     nearby = explanation.answer.details.get("gains_nearby")
     if not (explanation.found and nearby and min(nearby) < explanation.gain / 3):
         return None
-    less, more = (f"{gain:+.3g}".replace("-", "−") for gain in nearby)
-    return f"This may be a butterfly effect: a tenth less of the change gains {less}, a tenth more {more}."
+    first, second = (f"{gain:+.3g}".replace("-", "−") for gain in nearby)
+    return f"This may be a butterfly effect: 5% more of the change gains {first}, and 10% more {second}."
 
 
 def under_other_noise(details: Mapping[str, Any], changed: bool) -> str | None:

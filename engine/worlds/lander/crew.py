@@ -66,7 +66,9 @@ def _in_flight(controller: Controller) -> Controller:
     """Asks it only about copies that are observed."""
 
     def act(step: int, observations: Array) -> Array:
-        actions, flying = np.zeros((len(observations), 2)), ~np.isnan(observations[:, 0])
+        if (flying := ~np.isnan(observations[:, 0])).all():
+            return controller(step, observations)
+        actions = np.zeros((len(observations), 2))
         if flying.any():
             actions[flying] = controller(step, observations[flying])
         return actions

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from gymnasium.envs.box2d.lunar_lander import heuristic
+from numba import njit
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
@@ -15,7 +16,7 @@ from otherwise.engine.validation import checked
 from otherwise.engine.worlds.lander.episode import LanderEpisode
 from otherwise.engine.worlds.lander.lander import Lander, Pilot
 from otherwise.engine.worlds.lander.launch import Launch
-from otherwise.engine.worlds.lander.physics import TIME_LIMIT, throttles
+from otherwise.engine.worlds.lander.physics import TIME_LIMIT, throttle
 
 CONTINUOUS = SimpleNamespace(
     unwrapped=SimpleNamespace(continuous=True)
@@ -39,18 +40,30 @@ def batched_autopilot(step: int, observations: Array) -> Array:
 
 def follower(path: Array, actions: Array) -> Controller:
     """Gives the recorded commands, steering back to the recorded observations; after them, the autopilot."""
+    path, actions = np.array(path, np.float64, order="C"), np.array(actions, np.float64, order="C")
 
     def act(step: int, observations: Array) -> Array:
         if step >= len(actions):
             return batched_autopilot(step, observations)
-        x, y, vx, vy, angle, spin = (observations - path[step])[:, :6].T
-        aloft, (main, side) = ~observations[:, 6:].any(axis=1), actions[step]
-        rise = -20 * vy - 15 * y * aloft
-        turn = 10 * (angle - (0.5 * x + vx).clip(-0.3, 0.3) + 2 * spin) * aloft
-        wanted = np.column_stack([np.clip(main, -0.3, 1) + rise, np.clip(side, -1, 1) + turn]).clip(-1, 1)
-        return np.where(throttles(wanted) == throttles(actions[step]), actions[step], wanted)
+        return _followed(np.array(observations, np.float64, order="C"), path[step], *actions[step])
 
     return act
+
+
+@njit(cache=True, nogil=True)
+def _followed(observations: Array, recorded: Array, main: float, side: float) -> Array:
+    """A command that would fire its engine as the recorded one did stays as it was."""
+    actions, usual = np.empty((len(observations), 2)), throttle(main, side)
+    for row, seen in enumerate(observations):
+        x, y, vx, vy, angle, spin = seen[:6] - recorded[:6]
+        aloft = not (seen[6] or seen[7])
+        rise = -20 * vy - 15 * y * aloft
+        turn = 10 * (angle - min(max(0.5 * x + vx, -0.3), 0.3) + 2 * spin) * aloft
+        own_main = min(max(min(max(main, -0.3), 1) + rise, -1), 1)
+        own_side = min(max(min(max(side, -1), 1) + turn, -1), 1)
+        own = throttle(own_main, own_side)
+        actions[row] = main if own[0] == usual[0] else own_main, side if own[1] == usual[1] else own_side
+    return actions
 
 
 def pilot_of(agent: Agent) -> Pilot:
