@@ -28,7 +28,8 @@ from otherwise.engine.worlds.lander.recorder import to_table
 LOW, STILL = "glucose < 100 -> 0 U/h", "abs(vx) < 0.18 -> policy"
 WATCH_A_RUN = """() => {
   const app = document.querySelector("[data-test-script-state]");
-  window.ran = new Promise((done) => {
+  window.ran = new Promise((done, fail) => {
+    setTimeout(fail, 90000, "The run did not end.");
     const look = () => app.dataset.testScriptState === "notRunning" && done();
     new MutationObserver(look).observe(app, { attributeFilter: ["data-test-script-state"] });
   });
@@ -129,12 +130,12 @@ def pages(inputs: dict[str, list[Path]]) -> dict:
             return result | {"glucose": glucose_page.measure(page)} | other_pages(page, inputs)
 
 
-def main(page: bool = True, as_json: bool = typer.Option(False, "--json")):
+def main(page: bool = True, code: bool = True, as_json: bool = typer.Option(False, "--json")):
     warm_up()
     result: dict = {"--help": process_seconds("--help")}
     with tempfile.TemporaryDirectory() as scratch:
         inputs = write_inputs(Path(scratch))
-        for name, kind, arguments, call in features(Path(scratch)):
+        for name, kind, arguments, call in features(Path(scratch)) if code else ():
             result[name] = {
                 "python": [seconds(call, path) for path in inputs[kind]],
                 "command": [process_seconds(*arguments, path) for path in inputs[kind]],

@@ -40,6 +40,14 @@ with headline_place:
     explanation = visit.known(asked)
     in_force(visit, words.in_force(explanation.question if explanation else asked))
 
+if isinstance(scene := desk.story and PAGE.stories[desk.story - 1], Scene):
+    lines, film = staged(scene, visit)
+    with headline_place:
+        say_all(lines)
+    with player_place:
+        stage.play(visit, film, desk.story)
+    st.stop()
+
 with st.sidebar:
     episode_panel(desk, source)
     question.kind_panel(visit)
@@ -50,14 +58,6 @@ with st.sidebar:
     suppose_panel(visit)
     with st.expander("Agent", icon=":material/smart_toy:"):
         agent_panel(desk, visit)
-
-if isinstance(scene := desk.story and PAGE.stories[desk.story - 1], Scene):
-    lines, film = staged(scene, visit)
-    with headline_place:
-        say_all(lines)
-    with player_place:
-        stage.play(visit, film, desk.story)
-    st.stop()
 
 # A long search starts with the recording already playing. Otherwise the last answer stays meanwhile.
 slow = asked.kind == "rescue" and visit.on_screen is not record

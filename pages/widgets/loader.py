@@ -20,8 +20,9 @@ from otherwise.pages.widgets.visit import Visit
 
 def open_visit(page: Page, desk: Desk) -> tuple[Recording | Explanation, Visit]:
     """Draws the sidebar's first part. Until there is something to open, it shows why not and ends the run."""
-    with st.sidebar:
-        _source_picker(page, desk)
+    if desk.story is None:  # hidden widgets would still cost a talk the time to load their scripts
+        with st.sidebar:
+            _source_picker(page, desk)
     if desk.uploaded:
         desk.write_address(page)
     source = _loaded(page, desk)
