@@ -18,6 +18,7 @@ from otherwise.engine.repairing.task import Actor, Task
 TEST_EPISODES = 200
 FEWEST_FAILURES = 5  # with fewer, not even a perfect patch could be shown to beat the agent
 MOST_RATIO = 0.48  # of the autopilot's change: half, with room for chance
+MOST_PRICE = 0.6  # of any change, as a share of the failures
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,8 @@ def _patches(
 def _cost(trial: Trial, failed: Mask, agent: Trial, task: Task) -> float:
     """The share of failures left, and something for the change: never so much that doing nothing wins."""
     excess = max(trial.change_ratio - MOST_RATIO, 0) if task.autopilot else 0
-    return failed.mean() / max(agent.rate.share, 0.05) + min(0.15 * trial.change_ratio + 3 * excess, 0.4)
+    dearness = MOST_PRICE * np.tanh((0.15 * trial.change_ratio + 3 * excess) / MOST_PRICE)
+    return failed.mean() / max(agent.rate.share, 0.05) + dearness
 
 
 def _running(onnx: bytes) -> Mend:

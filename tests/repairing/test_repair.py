@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -176,3 +177,14 @@ def test_the_statistics_match_textbook_values():
     assert (rate.low, rate.high) == pytest.approx((0.0552, 0.1744), abs=1e-4)
     none = np.zeros(20, bool)
     assert [fails_less(none, np.arange(20) < count) for count in (0, 4, 5)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("better", "worse"), [((0, 1.5), (1, 0.1)), ((0.02, 0.63), (0.01, 1.1)), ((0.08, 0.45), (0.02, 0.55))]
+)
+def test_the_choice_weighs_failures_against_change(better, worse):
+    def cost(failures, ratio):
+        agent, task = SimpleNamespace(rate=SimpleNamespace(share=1)), SimpleNamespace(autopilot=True)
+        return mending._cost(SimpleNamespace(change_ratio=ratio), np.array([failures]), agent, task)
+
+    assert cost(*better) < cost(*worse)
