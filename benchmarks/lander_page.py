@@ -64,7 +64,7 @@ def settle(page: Page) -> None:
 
 def redraw_seconds(page: Page, choice: str, places: list[float]) -> dict[str, float]:
     """Clicks at each share of a slider's track."""
-    slider, seconds = page.locator(f".st-key-lander-{choice}"), []
+    slider, seconds = page.locator(f"[class*=st-key-lander-{choice}]"), []
     for place in places if slider.count() else ():  # a lone answer has no slider of size
         slider.scroll_into_view_if_needed()
         track, thumb = slider.bounding_box(), slider.get_by_role("slider").last.bounding_box()
@@ -91,17 +91,15 @@ def on_a_flight(browser: Browser, address: str, table: str) -> dict:
         page.get_by_text("Find the window for me").wait_for()
         settle(page)
         moves = {"size": redraw_seconds(page, "size", [0.05, 0.95, 0.25, 0.5])}
-        moves["threshold"] = redraw_seconds(page, "threshold", [0.2, 0.95, 0.5, 0.95, 0.7, 0.99])
+        page.get_by_role("combobox", name="Then").click()
+        page.get_by_role("option", name="Keep the recorded action").click()
+        settle(page)
+        moves["threshold"] = redraw_seconds(page, "threshold", [0.03, 0.95, 0.05, 0.95, 0.02, 0.1])
         share = 40 / table.count("\n")
         moves["window"] = redraw_seconds(page, "span", [0.03 + share * n for n in (1, 1.25, 1.5, 1.75)])
         gaps_ms = np.diff(page.locator(".player").evaluate(TIME_FRAMES))
         frames = {"per_second": round(1000 / float(gaps_ms.mean()), 1), "longest_ms": round(gaps_ms.max())}
         return {"steps": table.count("\n") - 1, "redraw_seconds": moves, "frames": frames}
-
-
-def unsteady(step: int, observation: np.ndarray) -> np.ndarray:
-    """It lands, but leaves something to gain."""
-    return np.clip(autopilot(step, observation) + 0.6 * np.sin([step / 7, step / 11]), -1, 1)
 
 
 def hovering(step: int, observation: np.ndarray) -> np.ndarray:
@@ -110,7 +108,7 @@ def hovering(step: int, observation: np.ndarray) -> np.ndarray:
 
 def measure(browser: Browser, address: str) -> dict:
     longest = next(flight for seed in count(500) if (flight := fly(hovering, seed)).steps == 1000)
-    flights = {"landing": fly(unsteady, 500), "longest": longest}
+    flights = {"landing": fly(autopilot, 500), "longest": longest}
     talks = {
         world: [first_chart_seconds(browser, address, world) for _ in range(3)]
         for world in ("lander", "glucose")

@@ -7,7 +7,7 @@ import streamlit as st
 from otherwise.engine.jobs import Job, State, jobs
 from otherwise.pages.widgets.frame import say
 
-LATEST = 3  # listed unfolded, with any others that are under way or shown
+LATEST = 2  # listed unfolded, with any others that are under way or shown
 ENDINGS = {"done": "finished", "cancelled": "cancelled", "failed": "failed", "killed": "killed from outside"}
 
 

@@ -57,7 +57,7 @@ def test_a_policy_is_trained_on_an_upload_that_nobody_else_sees_and_is_then_used
     assert training["own_episodes"] > 0
     assert training["held_out"]["gain"] > 0
 
-    press(page, "Use it on the lander page")
+    press(page, "Use this policy")
     expect(page.get_by_role("combobox", name="Counterfactual policy")).to_have_value("My flights")
 
 

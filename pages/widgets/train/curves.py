@@ -55,7 +55,7 @@ def _status(job: Job, state: State, run: Run) -> None:
         say(f"Now training {what}, {reached}." if run.done else f"Getting ready to train {what}.")
     elif state == "done":
         say(f"Saved {what}, after {rounds:,} rounds in {run.seconds:.0f} s.", "good")
-        if run.name in saved_policies(run.world) and st.button(f"Use it on the {run.world} page"):
+        if run.name in saved_policies(run.world) and st.button("Use this policy"):
             use_policy(run.world, run.name)
     elif state == "cancelled":
         say(f"Cancelled {what} {reached}. {UNHARMED}")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from otherwise.engine.figures.parts import Spec, bars, figure, line, margin, tint, tipped, words
+from otherwise.engine.figures.parts import Spec, bars, figure, line, margin, ticks, tint, tipped, words
 from otherwise.engine.figures.style import DANGER, ORIGINAL, RULED
 from otherwise.engine.worlds.glucose.clinic.consensus import HIGH_MGDL, LOW_MGDL, dates, figures
 from otherwise.engine.worlds.glucose.episode import GlucoseEpisode, hour_of_day
@@ -12,6 +12,7 @@ from otherwise.engine.worlds.glucose.spelling import spelled
 
 CELL_WIDTH, CELL_HEIGHT, CELL_TOP_MGDL = 0.96, 0.72, 400
 WEEK_PX = 84
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def calendar_figure(episode: GlucoseEpisode) -> Spec:
@@ -32,7 +33,7 @@ def calendar_figure(episode: GlucoseEpisode) -> Spec:
     titles, tips = [], []
     for number, date in enumerate(days):
         read = figures(glucose[day == number])
-        titles.append(spelled(date, "%a %d %b") + (f" · <b>{read.percents[2]:.0f}%</b>" if read else ""))
+        titles.append(spelled(date, "%d %b") + (f" <b>{read.percents[2]:.0f}%</b>" if read else ""))
         about = f"{read.percents[2]:.0f}% in range. Click to open." if read else "No readings"
         tips.append(f"{spelled(date, '%A %d %B')}<br>{about}")
     traces = [
@@ -46,9 +47,10 @@ def calendar_figure(episode: GlucoseEpisode) -> Spec:
     return figure(
         "Each day's glucose, with its time in range",
         traces,
-        xaxis={"range": [0, 7]},
+        xaxis={"range": [0, 7], "side": "top"} | ticks(np.arange(7) + CELL_WIDTH / 2, WEEKDAYS),
         yaxis={"range": [-weeks[-1], 1]},
-        height=WEEK_PX * int(weeks[-1] + 1),
-        margin=margin(0, 0, 0, 0),
+        height=WEEK_PX * int(weeks[-1] + 1) + 20,
+        margin=margin(0, 0, 20, 0),
+        minreducedwidth=600,
         hovermode="closest",
     )

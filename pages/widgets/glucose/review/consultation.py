@@ -76,4 +76,4 @@ def period_picker(visit: GlucoseVisit, label: str, period: Period, then: Callabl
         if len(days) == 2:
             then((days[0], days[1]))
 
-    st.date_input(label, period, first, last, key=key, on_change=picked, format="YYYY-MM-DD", width=215)
+    st.date_input(label, period, first, last, key=key, on_change=picked, format="YYYY-MM-DD", width=230)
