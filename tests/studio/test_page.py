@@ -187,7 +187,7 @@ def test_an_agent_is_in_force_until_it_is_removed_and_a_stranger_is_refused(stud
     expect(page.locator(".say.quiet")).to_contain_text("follows the recorded path")
 
     save_agent(sample_agent("ppo-agent"), tmp_path / "mine.safetensors")
-    page.locator("input[type=file]").last.set_input_files(tmp_path / "mine.safetensors")
+    page.locator("details input[type=file]").last.set_input_files(tmp_path / "mine.safetensors")
     expect(page.get_by_role("alert")).to_contain_text("mine.safetensors: did not make this recording")
     expect(studio.original).to_be_visible()
 
