@@ -91,7 +91,9 @@ def on_a_flight(browser: Browser, address: str, table: str) -> dict:
         page.get_by_text("Find the window for me").wait_for()
         settle(page)
         moves = {"size": redraw_seconds(page, "size", [0.05, 0.95, 0.25, 0.5])}
-        page.get_by_role("combobox", name="Then").click()
+        (then := page.get_by_role("combobox", name="Then")).scroll_into_view_if_needed()
+        settle(page)  # scrolling closes the list
+        then.click()
         page.get_by_role("option", name="Keep the recorded action").click()
         settle(page)
         moves["threshold"] = redraw_seconds(page, "threshold", [0.03, 0.95, 0.05, 0.95, 0.02, 0.1])
