@@ -1,6 +1,6 @@
 """How many virtual people of known habits the suggested segments place right.
 
-python -m benchmarks.preferences_styles [--panels 20]
+python benchmarks/preferences_styles.py [--panels 20]
 """
 
 from dataclasses import replace
@@ -25,7 +25,7 @@ def placed_right(truth: Indices, segment: Indices) -> float:
 
 def virtual_clinic(seed: int) -> Simulation:
     """The example's three habits in other bodies, on top of late boluses, unlogged meals and treated lows."""
-    from benchmarks.clinic.people import Device, Model, draw_person
+    from clinic.people import Device, Model, draw_person
 
     rng, episodes, styles = np.random.default_rng(seed), [], np.arange(18) % 3
     for number, style in enumerate(styles):

@@ -1,25 +1,15 @@
 """Why glucose truly left the range: the slip whose undoing would have kept most of it in."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 
 import numpy as np
+
+from otherwise.engine.worlds.glucose.review.slips import Cause
 
 from .diary import DAY, HOUR
 from .people import Life
 
 _BEFORE, _ENOUGH = 5 * HOUR, 0.4  # how far back a slip may lie, and the share of the excursion it must own
-
-
-class Cause(StrEnum):
-    MISSED_BOLUS = "missed bolus"
-    LATE_BOLUS = "late bolus"
-    UNDERDOSED = "underdosed meal"
-    OVERDOSED = "overdosed meal"
-    STACKED = "stacked corrections"
-    OVERTREATED = "overtreated low"
-    MISSED_LONG_ACTING = "missed long-acting dose"
-    NIGHT_DRIFT = "drift overnight"
 
 
 def cause(life: Life, start: int, stop: int) -> Cause | None:
