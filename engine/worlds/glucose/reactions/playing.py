@@ -93,9 +93,9 @@ def _happens(chance: float, luck: float) -> float:
 def _basal(
     row: Record, standing: Record, slopes: Array, suspension: Array, memory: Array, seen: tuple, moved: tuple
 ) -> float:
-    """The rate's change. `seen` is glucose and its trend as recorded, and `moved` is their change."""
+    """The rate's change. `seen` starts with glucose and its trend as recorded, and `moved` with those now."""
     before, more = seen[0] + pump.AHEAD_MIN * seen[1], standing.scheduled_u_per_h + standing.wanted_u_per_h
-    after = before + moved[0] + pump.AHEAD_MIN * moved[1]
+    after = moved[0] + pump.AHEAD_MIN * moved[1]
     for span in range(pump.GLUCOSE):
         low, high = pump.KNOTS_MGDL[span], pump.KNOTS_MGDL[span + 1]
         more += slopes[span] * (min(max(after, low), high) - min(max(before, low), high))
@@ -103,16 +103,15 @@ def _basal(
         more += slopes[column] * memory[column] * (1 if column < pump.BOLUSES else -1)
     clear = seen[0] + suspension[2] * seen[1] - suspension[0]
     was = _ramp(clear, suspension[1]) * min(max(row.wanted, 0.0), row.most)
-    clear += moved[0] + suspension[2] * moved[1]
+    clear = moved[0] + suspension[2] * moved[1] - suspension[0]
     most = row.most * (1 + standing.more_share)
     return _ramp(clear, suspension[1]) * min(max(row.wanted + more, 0.0), most) - was
 
 
 @_inlined
-def _correction(
-    rule: Record, asleep: bool, glucose: float, trend: float, on_board_u: float, lately: float
-) -> tuple:
+def _correction(rule: Record, asleep: bool, seen: tuple, lately: float) -> tuple:
     """Its chance and its dose, given how many boluses there have been `lately`."""
+    glucose, trend, on_board_u = seen
     dose_u = rule.dose_u + rule.per_mgdl * (glucose - USUAL_MGDL) + rule.per_trend * trend
     dose_u += rule.per_on_board * on_board_u
     high = _ramp(glucose + rule.ahead_min * trend - rule.over_mgdl, rule.softness_mgdl)
@@ -124,6 +123,108 @@ def _correction(
 def at_meal(rule: Record, glucose: float, on_board_u: float) -> float:
     needed = (glucose - rule.target_mgdl) * rule.per_mgdl
     return max(needed - rule.on_board * on_board_u, rule.downwards * min(needed, 0.0))
+
+
+@_inlined
+def _notice(memory: Array, changes: Array, now: int, lags: Indices, step_min: int) -> float:
+    """Notes the change of glucose and of its trends, and returns how much more bolus insulin is on board."""
+    memory[pump.GLUCOSE], extra_u = changes[now], 0.0
+    for k in range(len(lags)):
+        memory[pump.TRENDS + k] = (changes[now] - changes[now - lags[k]]) / (lags[k] * step_min)
+    for k in range(STAGES):
+        extra_u += ON_BOARD[k] * memory[pump.BOLUSES + k]
+    return extra_u
+
+
+@_inlined
+def _shared(more_rate: float, basal: float, micro_u: float, step_min: int) -> tuple[float, float]:
+    """A loop's change, as one of its rate and one of its microbolus, which comes first."""
+    more_micro_u = 0.0
+    if micro_u > 0:
+        more_micro_u = max(more_rate * step_min / 60, -micro_u)
+        more_rate = min(more_rate - more_micro_u * 60 / step_min, 0.0)
+    return max(more_rate, -basal), more_micro_u
+
+
+@_inlined
+def _since(now: int, wait_min: float, step_min: int) -> int:
+    return now - max(int(np.ceil(wait_min / step_min)), 1)
+
+
+@_inlined
+def _more_snacks(
+    snack: Record, row: Record, change: float, snacked: Array, rows: tuple, luck: float
+) -> float:
+    """How many more are eaten than on the recorded course. `rows` are now, and where the last wait began."""
+    (now, since), more = rows, 0.0
+    for arm in range(2):
+        lately = snacked[arm, now - 1] - snacked[arm, since]
+        low = _ramp(snack.under_mgdl - row.glucose - arm * change, snack.softness_mgdl)
+        eaten = _happens(snack.chance * max(low - lately, 0.0), luck) * (not row.untreated)
+        snacked[arm, now] = snacked[arm, now - 1] + eaten
+        more = eaten - more
+    return more
+
+
+@_inlined
+def _digested(memory: Array, eaten: float, share: float) -> float:
+    """What reaches the blood in a step, in which each compartment passes on this `share`."""
+    memory[_GUT] += eaten
+    emptied = share * memory[_GUT]
+    taken = share * (memory[_GUT + 1] + emptied / 2)
+    memory[_GUT] -= emptied
+    memory[_GUT + 1] += emptied - taken
+    return taken
+
+
+@_inlined
+def _pass_on(memory: Array, chain: int, inflow: float, passing: float) -> None:
+    for k in range(chain, chain + STAGES):
+        outflow = passing * memory[k]
+        memory[k] += inflow - outflow
+        inflow = outflow
+
+
+@_inlined
+def _bolus_reaction(
+    cast: Cast, body: int, now: int, boluses: Array, given: tuple, seen: tuple, moved: tuple
+) -> tuple[float, float]:
+    """The units, and the number of boluses, that the correctors add.
+
+    `given` is the step's bolus, its part that is no microbolus, and the share of a meal's correction that
+    counts. `seen` is glucose, its trend and insulin on board as recorded, and `moved` is the same now.
+    """
+    rows, (bolus, own_u, share) = cast.rows, given
+    row, luck, more_u = rows[now], cast.luck[now - cast.lead, body], 0.0
+    more_boluses = _own_boluses(row, own_u)
+    if own_u > 0 and share > 0:
+        more_u = at_meal(cast.at_meals[body], moved[0], moved[2]) - at_meal(
+            cast.at_meals[body], seen[0], seen[2]
+        )
+        more_u = max(share * more_u, -own_u)
+    for number in range(cast.rules.shape[1]):
+        if (own_u > 0 and number != row.corrector) or (own_u == 0 and bolus != row.bolus_u):
+            continue
+        rule = cast.rules[body, number]
+        since = _since(now, rule.wait_min, cast.step_min)
+        lately = rows[now - 1].boluses - rows[since].boluses
+        was, was_u = _correction(rule, row.asleep, seen, lately)
+        chance, dose_u = _correction(rule, row.asleep, moved, lately + (boluses[now - 1] - boluses[since]))
+        if own_u > 0:
+            gone = _happens(max(was - chance, 0.0) / (was + rule.anyway), luck)
+            more_u = (1 - gone) * max(dose_u - was_u, -own_u) - gone * own_u
+            more_boluses -= gone
+        elif not cast.wary[body]:
+            new = _happens(max(chance - was, 0.0) / (1 - was), luck) * (1 - more_boluses)
+            more_u += new * max(dose_u, 0.0)
+            more_boluses += new
+    return more_u, more_boluses
+
+
+@_inlined
+def _own_boluses(row: Record, own_u: float) -> float:
+    """How many more the action itself gives than the recording did."""
+    return 1.0 * (own_u > 0) - (row.bolus_u > row.micro_u)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -144,78 +245,36 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
         now = lead + step
         row = rows[now]
         trend = (row.glucose - rows[now - lags[1]].glucose) / (lags[1] * step_min)
+        seen = row.glucose, trend, row.on_board_u
         for lane in range(count):
             copy, body = divmod(lane, size)
-            memory, change = memories[lane], changes[lane, now]
-            luck = cast.luck[step, body]
+            memory, change, standing = memories[lane], changes[lane, now], standings[copy, step]
             basal, bolus = actions[copy, step - first, 0], actions[copy, step - first, 1]
-            memory[pump.GLUCOSE], extra_u, standing = change, 0.0, standings[copy, step]
-            for k in range(len(lags)):
-                memory[pump.TRENDS + k] = (change - changes[lane, now - lags[k]]) / (lags[k] * step_min)
-            for k in range(STAGES):
-                extra_u += ON_BOARD[k] * memory[pump.BOLUSES + k]
-            turned, micro_u = memory[pump.TRENDS + 1], min(row.micro_u, bolus)
+            micro_u = min(row.micro_u, bolus)
             own_u, more_rate, more_micro_u, more_u = bolus - micro_u, 0.0, 0.0, 0.0
-            more_boluses = 1.0 * (own_u > 0) - (row.bolus_u > row.micro_u)
+            more_boluses = _own_boluses(row, own_u)
 
+            # Pump and person dose.
+            extra_u = _notice(memory, changes[lane], now, lags, step_min)
+            moved = row.glucose + change, trend + memory[pump.TRENDS + 1], row.on_board_u + extra_u
             if row.sensing and not held[copy, step - first]:
                 if row.most > 0 and basal == row.basal_u_per_h:
                     more_rate = _basal(
-                        row,
-                        standing,
-                        cast.slopes[body],
-                        cast.suspensions[body],
-                        memory,
-                        (row.glucose, trend),
-                        (change, turned),
+                        row, standing, cast.slopes[body], cast.suspensions[body], memory, seen, moved
                     )
-                    if micro_u > 0:
-                        more_micro_u = max(more_rate * step_min / 60, -micro_u)
-                        more_rate = min(more_rate - more_micro_u * 60 / step_min, 0.0)
-                    more_rate = max(more_rate, -basal)
-                share = standing.at_meals or 1.0 * (row.corrector < 0 and bolus == row.bolus_u)
-                if own_u > 0 and share > 0:
-                    more_u = at_meal(cast.at_meals[body], row.glucose + change, row.on_board_u + extra_u)
-                    more_u -= at_meal(cast.at_meals[body], row.glucose, row.on_board_u)
-                    more_u = max(share * more_u, -own_u)
-                for number in range(cast.rules.shape[1]):
-                    if (own_u > 0 and number != row.corrector) or (own_u == 0 and bolus != row.bolus_u):
-                        continue
-                    rule = cast.rules[body, number]
-                    since = now - max(int(np.ceil(rule.wait_min / step_min)), 1)
-                    lately = rows[now - 1].boluses - rows[since].boluses
-                    was, was_u = _correction(rule, row.asleep, row.glucose, trend, row.on_board_u, lately)
-                    lately += boluses[lane, now - 1] - boluses[lane, since]
-                    chance, dose_u = _correction(
-                        rule,
-                        row.asleep,
-                        row.glucose + change,
-                        trend + turned,
-                        row.on_board_u + extra_u,
-                        lately,
-                    )
-                    if own_u > 0:
-                        gone = _happens(max(was - chance, 0.0) / (was + rule.anyway), luck)
-                        more_u = (1 - gone) * max(dose_u - was_u, -own_u) - gone * own_u
-                        more_boluses -= gone
-                    elif not cast.wary[body]:
-                        new = _happens(max(chance - was, 0.0) / (1 - was), luck) * (1 - more_boluses)
-                        more_u += new * max(dose_u, 0.0)
-                        more_boluses += new
+                    more_rate, more_micro_u = _shared(more_rate, basal, micro_u, step_min)
+                given = bolus, own_u, standing.at_meals or 1.0 * (row.corrector < 0 and bolus == row.bolus_u)
+                more_u, more_boluses = _bolus_reaction(cast, body, now, boluses[lane], given, seen, moved)
             if standing.most_u_per_h:
                 more_rate = min(more_rate, max(standing.most_u_per_h - basal, 0.0))
             if standing.most_u:
                 more_u = min(more_u, max(standing.most_u - bolus, 0.0) - more_micro_u)
             boluses[lane, now] = boluses[lane, now - 1] + more_boluses
 
-            snack, eaten = cast.snacks[body], 0.0
-            since = now - max(int(np.ceil(snack.wait_min / step_min)), 1)
-            for arm in range(2):
-                lately = snacked[lane, arm, now - 1] - snacked[lane, arm, since]
-                low = _ramp(snack.under_mgdl - row.glucose - arm * change, snack.softness_mgdl)
-                now_eaten = _happens(snack.chance * max(low - lately, 0.0), luck) * (not row.untreated)
-                snacked[lane, arm, now] = snacked[lane, arm, now - 1] + now_eaten
-                eaten = now_eaten - eaten
+            # The person eats for a low.
+            snack = cast.snacks[body]
+            waiting = now, _since(now, snack.wait_min, step_min)
+            eaten = _more_snacks(snack, row, change, snacked[lane], waiting, cast.luck[step, body])
             if cast.wary[body]:
                 memory[_MORE_U] += more_rate * step_min / 60 + more_micro_u
                 more_u = min(more_u, 0.0) - max(memory[_MORE_U], 0.0)
@@ -223,38 +282,23 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
             done[lane, step, 0], done[lane, step, 1] = more_rate, more_u + more_micro_u
             done[lane, step, 2] = eaten * snack.grams
 
-            digested = step_min / (snack.peak_min + step_min / 2)
-            memory[_GUT] += eaten * snack.rise_mgdl * parameters[body, _VOLUME]
-            emptied = digested * memory[_GUT]
-            taken = digested * (memory[_GUT + 1] + emptied / 2)
-            memory[_GUT] -= emptied
-            memory[_GUT + 1] += emptied - taken
+            # The body gets it all.
+            eaten *= snack.rise_mgdl * parameters[body, _VOLUME]
+            taken = _digested(memory, eaten, step_min / (snack.peak_min + step_min / 2))
             source = lane % len(appearance)
             for half in range(2 * step_min + 1):
                 flux[lane, half] = appearance[source, 2 * step * step_min + half] + taken / step_min
-            doses[lane, 0] = (
-                (basal + more_rate) / 60 + (bolus + more_u + more_micro_u) / step_min + background[step]
-            )
-            doses[lane, 0] += standing.background_u_per_min
+            doses[lane, 0] = (basal + more_rate) / 60 + (bolus + more_u + more_micro_u) / step_min
+            doses[lane, 0] = doses[lane, 0] + background[step] + standing.background_u_per_min
 
+            # The pump remembers. It counts only the basal that is over its schedule.
             memory[pump.MEMORY] = remembered * memory[pump.MEMORY] + change * step_min / MEMORY_MIN
-            basal_u = (
-                (basal + more_rate - row.basal_u_per_h) * step_min / 60 + micro_u + more_micro_u - row.micro_u
-            )
-            basal_u -= standing.scheduled_u_per_h * step_min / 60  # a loop counts only what is over it
-            for chain, inflow in (
-                (pump.BOLUSES, own_u + more_u - (row.bolus_u - row.micro_u)),
-                (pump.BASAL, basal_u),
-            ):
-                for k in range(chain, chain + STAGES):
-                    outflow = passing * memory[k]
-                    memory[k] += inflow - outflow
-                    inflow = outflow
+            basal_u = (basal + more_rate - row.basal_u_per_h - standing.scheduled_u_per_h) * step_min / 60
+            _pass_on(memory, pump.BASAL, basal_u + micro_u + more_micro_u - row.micro_u, passing)
+            _pass_on(memory, pump.BOLUSES, own_u + more_u - (row.bolus_u - row.micro_u), passing)
         _, ends = advance(states, parameters, flux, doses, step_min, 0)
         for lane in range(count):
             change = ends[lane, 0] - cast.modelled[lane % size, step + 1]
-            glucose[lane, step - first], changes[lane, now + 1] = (
-                ends[lane, 0],
-                change * (abs(change) >= ROUNDING_MGDL),
-            )
+            glucose[lane, step - first] = ends[lane, 0]
+            changes[lane, now + 1] = change * (abs(change) >= ROUNDING_MGDL)
     return glucose
