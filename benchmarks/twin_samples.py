@@ -1,4 +1,4 @@
-"""Remakes the samples that come from the virtual clinic: two weeks on pens, and two on a closed loop."""
+"""Remakes the samples that come from the virtual clinic: two weeks each on pens, a pump and a closed loop."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from otherwise.engine.files import ASSETS
 
 SAMPLES = {
     "pens": Visitor(True, Model.PADOVA, Device.PENS, 0),
+    "pump": Visitor(True, Model.HOVORKA, Device.PUMP, 2),
     "closed-loop": Visitor(True, Model.HOVORKA, Device.PROJECTING, 0),
 }
 

@@ -10,6 +10,7 @@ SAMPLES = {
     "child": "A child's lunch",
     "two-weeks": "Two weeks of a pump log",
     "pens": "Two weeks on pens",
+    "pump": "Two untidy weeks on a pump",
     "closed-loop": "Two weeks on a closed loop",
     "ppo-agent": "A PPO agent's day",
 }
