@@ -22,7 +22,7 @@ class Model(IntEnum):
     PADOVA = 0  # Dalla Man et al. (2014), as simglucose has it
     HOVORKA = 1  # Hovorka et al. (2004)
     KANDERIAN = 2  # Kanderian et al. (2009): Bergman's minimal model, fitted to ten pump users
-    ASSORTED = 3  # unpublished: random curves of dose and response, from linear to saturating
+    ASSORTED = 3  # unpublished: a random choice of mechanisms, from linear to saturating
     SORENSEN = 4
 
 
@@ -43,6 +43,7 @@ class Body(NamedTuple):
     digestion: np.ndarray  # grinding, slowest emptying, absorption, two shares, and the share absorbed
     lag_min: float  # of the tissue that a sensor reads
     defence: float  # the glucose released against a low, mg/kg/min at 50 mg/dL
+    crowding: tuple[float, float]  # how much slower a large meal, and a large dose, is taken up
 
 
 def draw_body(
@@ -67,6 +68,8 @@ def draw_body(
         first, second = 1 / (np.array([66, 42]) * rng.lognormal(0, [0.3, 0.4]))
     depots = [table[name] for name in ("ka1", "kd", "ka2")] if like(Model.PADOVA) else [0, first, second]
     rate = 1 / (42 * rng.lognormal(0, 0.25))
+    if model == Model.ASSORTED:
+        depots, rate = np.array(depots) * rng.lognormal(0.05, 0.2), rate * rng.lognormal(0.1, 0.25)
     gut, digestion = Gut.LINEAR, [rate, 0, rate, 0, 0, rng.uniform(0.75, 1)]
     if like(Model.PADOVA):
         gut, digestion = Gut.DALLA_MAN, [table[name] for name in ("kmax", "kmin", "kabs", "b", "d", "f")]
@@ -74,12 +77,12 @@ def draw_body(
         gut, digestion = Gut.LEHMANN, [1 / 15, 5.1 * weight_kg * rng.lognormal(0.2, 0.2), rate, 0, 0, 0.9]
     lag_min = 1 / table["ksc"] if model == Model.PADOVA else rng.uniform(4, 16)
     defence = rng.exponential(0.8) if mixed and rng.random() < 0.4 else 0.0
+    crowding = rng.exponential([0.8, 0.3]) * (rng.random(2) < 0.45) if mixed else np.zeros(2)
     state = np.zeros(STATES)
     state[[PLASMA, TISSUE]], state[CORE : CORE + len(start)] = 120, start
-    arrays = (np.array(values, float) for values in (core, depots, digestion))
-    return Body(
-        int(model), next(arrays), weight_kg, next(arrays), int(gut), next(arrays), lag_min, defence
-    ), state
+    core, depots, digestion = (np.array(values, float) for values in (core, depots, digestion))
+    make = int(model), core, weight_kg, depots, int(gut), digestion, lag_min, defence
+    return Body(*make, tuple(crowding.tolist())), state
 
 
 def _perturbed(rng: np.random.Generator, keen: float, *tables: dict[str, float]) -> dict[str, float]:
@@ -161,32 +164,45 @@ def _kanderian(
 def _assorted_core(
     rng: np.random.Generator, weight_kg: float, keen: float
 ) -> tuple[list[float], list[float]]:
-    def between(low: float, high: float) -> float:
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+    """Each mechanism that some model of type 1 diabetes has is there or not, at any strength and speed."""
+
+    def between(low: float, high: float, share: float = 1.0) -> float:
+        return float(np.exp(rng.uniform(np.log(low), np.log(high))) * (rng.random() < share))
 
     resting_u_per_min = weight_kg * 0.3 / 1440 * rng.lognormal(0, 0.35)
-    sizes = [weight_kg * between(1.5, 3.2), resting_u_per_min, between(0.0003, 0.01) / keen]
-    uptake = [between(0.15, 1.0) * keen**0.5, between(0.008, 0.08), rng.uniform(0.8, 1.5), between(6, 100)]
-    liver = [between(0.1, 1.2) * keen, between(0.008, 0.06), between(0.2, 1.5)]
-    return [*sizes, *uptake, *liver, rng.uniform(0, 1), rng.uniform(0, 0.06)], [120, 120, 1, 1, 1]
+    sizes = [weight_kg * between(1.1, 3.2), resting_u_per_min, between(0.0003, 0.012) / keen]
+    uptake = [between(0.1, 1.2) * keen**0.5, between(0.008, 0.15), between(0.8, 2.2), between(3, 100)]
+    liver = [between(0.1, 1.6) * keen, between(0.008, 0.15), between(0.15, 1.8), between(0.2, 2, 0.5)]
+    storing = [between(0.03, 0.5, 0.5), between(1, 3), rng.uniform(0, 1)]
+    tissue = [min(rng.uniform(0, 1.4), 1), between(0.005, 0.09, 0.8), between(0.02, 0.2)]
+    others = [between(0.06, 0.3), between(0.03, 0.5), between(0.1, 0.6, 0.35), between(0.002, 0.015)]
+    kidney = [rng.uniform(160, 260), between(0.0005, 0.008)]
+    return [*sizes, *uptake, *liver, *storing, *tissue, *others, *kidney], [120, 120, 1, 1, 1, 1, 1]
 
 
 @njit(cache=True, fastmath=True)
 def _assorted(x: np.ndarray, p: np.ndarray, insulin_u: float, glucose_mg: float, sensitivity: float) -> float:
+    """Insulin is counted in its resting levels. The body may come to tolerate a part of any change in it."""
     volume_dl, resting, effectiveness, uptake, uptake_rate, hill, most = p[:7]
-    production, liver_rate, suppression, mass_action, exchange = p[7:12]
-    glucose, stored, insulin, in_muscle, in_liver = x[:5]
-    drive = in_muscle**hill
-    used = uptake * drive * (most + 1) / (most + drive) * (glucose / 120) ** mass_action
-    produced = uptake + production * (np.exp(suppression * (1 - in_liver)) - 1)
-    change = (
-        produced - used * min(glucose / 40, 1.0) - effectiveness * (glucose - 120) + glucose_mg / volume_dl
-    )
-    x[0] = max(glucose + change - exchange * (glucose - stored) - 0.003 * max(glucose - 180, 0.0), 1.0)
-    x[1] += 2 * exchange * (glucose - stored)
-    x[2] += 0.14 * (sensitivity * insulin_u / resting - insulin)
+    production, liver_rate, suppression, inhibition, storage, steepness, by_insulin = p[7:14]
+    mass_action, exchange, return_rate, clearance, passage, tolerance, tolerance_rate = p[14:21]
+    kidney_mgdl, excretion = p[21:23]
+    glucose, in_tissue, insulin, in_muscle, on_the_way, in_liver, tolerated = x[:7]
+    level, drive = np.log(glucose / 120), np.exp(hill * np.log(in_muscle + 1e-9))
+    used = uptake * drive * (most + 1) / (most + drive) * np.exp(mass_action * level)
+    spur = suppression * (1 - in_liver + tolerance * (tolerated - 1)) - inhibition * max(level, -0.7)
+    produced = uptake + production * (np.exp(min(spur, 1.5)) - 1)
+    filling = np.exp(steepness * level) * (1 - by_insulin + by_insulin * 3 * in_liver / (2 + in_liver))
+    stored = storage * (9 * filling / (8 + filling) - 1)
+    change = produced - used * min(glucose / 40, 1.0) - stored - effectiveness * (glucose - 120)
+    change += glucose_mg / volume_dl - exchange * (glucose - in_tissue)
+    x[0] = max(glucose + change - excretion * max(glucose - kidney_mgdl, 0.0), 1.0)
+    x[1] += max(return_rate, exchange) * (glucose - in_tissue)
+    x[2] += clearance * (sensitivity * insulin_u / resting - insulin)
     x[3] += uptake_rate * (insulin - in_muscle)
-    x[4] += liver_rate * (insulin - in_liver)
+    x[4] += passage * (insulin - on_the_way)
+    x[5] += liver_rate * (on_the_way - in_liver)
+    x[6] += tolerance_rate * (min(in_liver, 3.0) - tolerated)
     return x[0]
 
 
@@ -237,7 +253,10 @@ def advance(
     x: np.ndarray, body: Body, minutes: int, u_per_min: float, sensitivity: float, flux: float, speeds: tuple
 ) -> None:
     """`flux` is glucose from elsewhere in mg/kg/min, and `speeds` are the gut's and the depots'."""
-    direct, deeper, deep = body.depots[0] * speeds[1], body.depots[1] * speeds[1], body.depots[2] * speeds[1]
+    meal, dose = body.crowding
+    gut_speed = speeds[0] * (1 + meal) / (1 + meal * (x[SOLID] + x[LIQUID]) / (350 * body.weight_kg))
+    speed = speeds[1] * (1 + dose) / (1 + dose * (x[DEPOT] + x[DEEP_DEPOT]) / (0.06 * body.weight_kg))
+    direct, deeper, deep = body.depots[0] * speed, body.depots[1] * speed, body.depots[2] * speed
     core = x[CORE:]
     for _ in range(minutes):
         insulin_u = direct * x[DEPOT] + deep * x[DEEP_DEPOT]
@@ -245,7 +264,7 @@ def advance(
         x[DEPOT] += u_per_min - (direct + deeper) * x[DEPOT]
         x[DEFENCE] += (body.defence * max(75 - x[PLASMA], 0.0) / 25 - x[DEFENCE]) / 20
         elsewhere = x[DEFENCE] + (flux if flux > 0 else flux * min(x[PLASMA] / 120, 1.5))
-        glucose_mg = _digest(x, body, speeds[0]) + elsewhere * body.weight_kg
+        glucose_mg = _digest(x, body, gut_speed) + elsewhere * body.weight_kg
         if body.model == Model.PADOVA:
             plasma = _padova(core, body.core, insulin_u, glucose_mg, sensitivity)
         elif body.model == Model.HOVORKA:

@@ -87,6 +87,12 @@ def test_reactions_bring_a_closed_loops_what_ifs_near_the_truth(loop, meals):
     assert np.median(errors[None]) < 0.5 < 1 < np.median(errors["recorded"])
 
 
+def test_a_weight_changes_nothing_in_an_untidy_log(loop, larger):
+    weighed = engine.ask(engine.open_world(replace(loop.episode, weight_kg=45)), larger.question)
+    for name in ("glucose", "glucose_low"):
+        assert np.array_equal(weighed.counterfactual[name], larger.counterfactual[name], equal_nan=True)
+
+
 def test_with_no_change_nobody_reacts(loop):
     asked = engine.whatif(loop)
     assert not asked.counterfactual["reactions"].any()
@@ -148,7 +154,7 @@ def test_no_snack_is_taken_from_a_low_that_nobody_treated(loop, meals):
     start, glucose = meals[2], loop.episode.sensor_mgdl.copy()
     glucose[start + 2 * HOUR : start + 5 * HOUR] = 50
     world = engine.open_world(replace(loop.episode, sensor_mgdl=glucose))
-    eased = engine.whatif(world, (start, start + 1), scale_bolus=0.3).counterfactual
+    eased = engine.whatif(world, (start, start + 1), scale_bolus=0).counterfactual
     low = slice(start + 2 * HOUR, start + 4 * HOUR)
     assert not eased["reactions"][low, 2].any() and eased["glucose"][low].max() > 70
 

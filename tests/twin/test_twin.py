@@ -3,8 +3,10 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from twin_training import GLUCOSE, INSULIN, MORE_INSULIN, effects
 
 from benchmarks.twin_patients import DAY, HOUR, simulate
 from otherwise import engine
@@ -15,8 +17,10 @@ from otherwise.engine.workers import keep_to_one_core
 from otherwise.engine.worlds.glucose.cohort import cohort
 from otherwise.engine.worlds.glucose.gut import digest
 from otherwise.engine.worlds.glucose.kernel import advance
-from otherwise.engine.worlds.glucose.twin import fit_twin
+from otherwise.engine.worlds.glucose.twin import fit_twin, minimal
+from otherwise.engine.worlds.glucose.twin.log import read_log
 from otherwise.engine.worlds.glucose.twin.meals import absorb
+from otherwise.engine.worlds.glucose.twin.minimal import Make
 from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.traits import as_traits, at_rest, guts
 
@@ -81,6 +85,21 @@ def test_a_body_rests_on_its_basal(name, basal):
     parameters, states = at_rest(as_traits(cohort()[name].table)[None], basal)
     _, sensed = advance(states, parameters, np.zeros((1, 1201)), np.full((1, 120), basal), 5, 0)
     assert sensed == pytest.approx(cohort()[name].table["Gb"], abs=1e-6)
+
+
+@settings(max_examples=10, derandomize=True)
+@given(st.lists(st.floats(-0.8, 0.8), min_size=len(Make) - 1, max_size=len(Make) - 1))
+def test_the_estimator_is_trained_on_the_bodies_that_the_kernel_plays(episode, make):
+    log, make, tried = read_log(episode), np.append(make, 0), np.zeros((1, 1, 4, 72))
+    parameters, states = minimal.at_rest(minimal.USUAL * np.exp([make, make]), log)
+    doses = log.basal_u_per_min + np.outer([0, 1 / 5], np.arange(144) == 0)
+    _, sensed = advance(states, parameters, np.zeros((1, 1441)), doses, 5, 0)
+    assert sensed[0] == pytest.approx(minimal.USUAL_MGDL, abs=0.5)
+    tried[..., INSULIN, :], tried[..., MORE_INSULIN, 24] = log.basal_u_per_min, 1 / 15
+    tried *= 1440 / log.daily_insulin_u
+    tried[..., GLUCOSE, :] = minimal.USUAL_MGDL
+    trained = effects(torch.tensor(make)[None, None], torch.tensor(tried), torch.zeros(1)).ravel()
+    assert error(trained.numpy()[1:], (sensed[1] - sensed[0])[2:-1:3]) < 0.04
 
 
 def test_a_belief_is_updated_as_bayes_says():

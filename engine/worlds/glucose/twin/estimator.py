@@ -1,4 +1,4 @@
-"""A network that reads a log and says how strongly insulin and food act, and how lows are treated.
+"""A network that reads a log and says how insulin and food act, and how lows are treated.
 
 One model fitted to one log mistakes its own faults for the person's traits. This was trained instead on
 tens of thousands of simulated people of several physiologies, therapies and habits, so its doubt includes
@@ -6,7 +6,7 @@ the doubt between them. `benchmarks/twin_training.py` makes it.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from itertools import pairwise
@@ -28,48 +28,31 @@ _SETTING_SPREAD, _RULE_SPREAD = 0.6, 0.35  # about the truth, in logarithms
 
 
 class Told(IntEnum):
-    """What it estimates. The first three are the `outline` of the drop from a unit at a meal."""
+    """What it estimates beside a body's `Make`, whose items follow these."""
 
-    SIZE = 0  # over the 1800 rule's figure
-    EARLY = 1
-    LATE = 2
-    RISE = 3  # the logarithm of the peak rise from a gram eaten for a low, over 3 mg/dL
-    UNSTEADY = 4  # the logarithm of the spread of SIZE between meals, plus 0.05
-    TREATS = 5  # the chance that the person eats for lows at all
-    TREAT_MGDL = 6  # under which they do, in tens from 68
-    TREAT_G = 7  # the logarithm, over 15
-    TREAT_CHANCE = 8  # in five minutes
-    TREAT_WAIT = 9  # the logarithm, over 30 minutes
-    PROMPT = 10  # the logarithm of that gram's mean rise in the first hour, over its peak
+    SIZE = 0  # the logarithm of a unit's drop at a meal, as the root mean square over 8 h, over the 1800 rule
+    TREATS = 1  # the chance that the person eats for lows at all
+    TREAT_MGDL = 2  # under which they do, in tens from 68
+    TREAT_G = 3  # the logarithm, over 15
+    TREAT_CHANCE = 4  # in five minutes
+    TREAT_WAIT = 5  # the logarithm, over 30 minutes
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     mean: Array
     spread: Array
-    correlation: Array
 
-    def guided(self, setting_over_rule: float, doubt: float) -> "Estimate":
-        """Real logs are messy in ways that no simulated one is, and mess makes insulin look weak.
+    def guidance(self, setting_over_rule: float, mess: float) -> float:
+        """The logarithm of a factor on insulin's effect.
 
-        So the more `doubt` a log leaves, the further a weak estimate is raised towards the 1800 rule.
-        The pump's own sensitivity, where it is not the rule's, is a rough guide for any log.
+        Real logs are messy in ways that no simulated one is, and mess makes insulin look weak. So the
+        messier a log is, the further a weak estimate is raised towards the 1800 rule. The pump's own
+        sensitivity, where it is not the rule's, is a rough guide for any log.
         """
         variance, tilt = self.spread[Told.SIZE] ** 2, np.clip(np.log(setting_over_rule), -1, 1)
-        short = max(_SIZE_BY_RULE - self.mean[Told.SIZE], 0) * doubt**2
-        more = variance * (tilt / (variance + _SETTING_SPREAD**2) + short / (variance + _RULE_SPREAD**2))
-        together = self.correlation[Told.SIZE] * self.spread / self.spread[Told.SIZE]
-        return replace(
-            self, mean=self.mean + more * together * np.isin(range(len(Told)), (Told.SIZE, Told.RISE))
-        )
-
-
-def outline(drops: Array, step_min: int) -> Array:
-    """Of drops over 8 h: the logarithm of their size, and how much of it comes before 2 h and after 5 h."""
-    drops = np.maximum(drops, 1e-4)
-    size = np.sqrt(np.mean(drops**2, axis=-1))
-    early, late = drops[..., : 120 // step_min].mean(axis=-1), drops[..., 300 // step_min :].mean(axis=-1)
-    return np.stack([np.log(size), np.log(early / size), late / size], axis=-1)
+        short = max(_SIZE_BY_RULE - self.mean[Told.SIZE], 0) * mess**2
+        return variance * (tilt / (variance + _SETTING_SPREAD**2) + short / (variance + _RULE_SPREAD**2))
 
 
 def forward(
@@ -110,7 +93,7 @@ def estimate(log: Log) -> Estimate:
         told.append(forward(weights, seen.moments[None], present, seen.overall[None], _silu))
     means, spreads = np.mean(told, axis=0)[:, 0]
     scale = weights["scale"]
-    return Estimate(weights["centre"] + scale * means, scale * np.exp(spreads), weights["correlation"])
+    return Estimate(weights["centre"] + scale * means, scale * np.exp(spreads))
 
 
 def _silu(values: Array) -> Array:

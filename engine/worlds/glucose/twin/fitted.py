@@ -31,7 +31,6 @@ from otherwise.engine.worlds.glucose.twin.solver import Solution
 from otherwise.engine.worlds.glucose.twin.traits import guts
 
 _MOMENTS = 150
-_MESSY = (0.3, 0.9)  # the doubts between which the low guard comes to heed the 1800 rule
 
 
 @dataclass(eq=False)
@@ -84,11 +83,7 @@ class Twin:
     @property
     def heeds_reference(self) -> float:
         """How far the low guard assumes that drop: wholly a pump's setting, the rule as the log is messy."""
-        return (
-            1.0
-            if self.episode.pump_sensitivity_mgdl_per_u
-            else float(np.interp(self.solution.doubt, _MESSY, (0, 1)))
-        )
+        return 1.0 if self.episode.pump_sensitivity_mgdl_per_u else self.solution.mess
 
     def summary(self) -> dict[str, Any]:
         """The fit's figures, for JSON."""
@@ -155,11 +150,14 @@ class Twin:
 def fit_twin(episode: GlucoseEpisode, progress: Callable[[float], None] | None = None) -> Twin:
     """Fit a twin, or raise `Unanswerable` where the recording cannot carry a what-if anywhere."""
     log = read_log(episode)
-    belief = prior(log.daily_insulin_u, log.basal_u_per_min * DAY_MIN, episode.weight_kg)
+    belief = prior(log.daily_insulin_u, log.basal_u_per_min * DAY_MIN)
     solution, course = fit_history(log, belief, progress or (lambda _: None))
+    solution = solution.weighing(episode.weight_kg) if episode.weight_kg else solution
     isf = episode.pump_sensitivity_mgdl_per_u or log.rule_mgdl_per_u
-    told = estimate(log).guided(isf / log.rule_mgdl_per_u, solution.doubt)
-    ensemble = draw_ensemble(log, solution, course, told)
-    snacks = draw_snacks(told, ensemble.rises_mgdl_per_g, episode.step_min)
+    told = estimate(log)
+    ensemble = draw_ensemble(
+        log, solution, course, told, told.guidance(isf / log.rule_mgdl_per_u, solution.mess)
+    )
+    snacks = draw_snacks(told, ensemble, episode.step_min)
     reactions = None if log.complete else learn_reactions(episode, isf, snacks)
     return Twin(episode, log, solution, course, ensemble, reactions)

@@ -55,8 +55,8 @@ class Belief:
         return np.tensordot(self.weights, self.covariances, 1) + apart.T * self.weights @ apart
 
 
-def prior(daily_insulin_u: float, daily_basal_u: float, weight_kg: float | None) -> Belief:
-    """For someone who needs this much insulin (a basal of 0 is unknown) and weighs this much."""
+def prior(daily_insulin_u: float, daily_basal_u: float) -> Belief:
+    """For someone who needs this much insulin (a basal of 0 is unknown)."""
     patients = list(cohort().values())
     needs = np.log([[patient.table["TDI"], patient.basal_u_per_min * 1440] for patient in patients])
     table = np.hstack([[as_traits(patient.table) for patient in patients], needs])
@@ -69,7 +69,7 @@ def prior(daily_insulin_u: float, daily_basal_u: float, weight_kg: float | None)
         means=np.vstack([table.mean(axis=0), table]),
         covariances=np.array([spread + off, *[off] * len(table)]),
     )
-    for name, value in (("daily", daily_insulin_u), ("basal", daily_basal_u), ("BW", weight_kg)):
+    for name, value in (("daily", daily_insulin_u), ("basal", daily_basal_u)):
         if value:
             belief = belief.seeing(np.eye(len(names))[names.index(name)], np.log(value), 0.03)
     return Belief(belief.log_weights, belief.means[:, :-2], belief.covariances[:, :-2, :-2])

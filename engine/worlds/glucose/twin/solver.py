@@ -6,7 +6,7 @@ Interpolation", 1992): a tidy log is taken at its word, and a messy one is not.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,9 +17,12 @@ from otherwise.engine.worlds.glucose.twin import caution
 from otherwise.engine.worlds.glucose.twin.events import EventFit, Spreads
 from otherwise.engine.worlds.glucose.twin.prior import Belief
 from otherwise.engine.worlds.glucose.twin.segment import Kind, Segment
+from otherwise.engine.worlds.glucose.twin.traits import TRAITS
 
 TRAIT_ROUNDS, EVENT_ROUNDS = 12, 3
 _LONGEST_TRAIT_STEP = 0.4
+_MESSY = (0.3, 0.9)  # doubts
+_WEIGHT_SPREAD = 0.1  # of its logarithm: the model's weight is only a scale for doses and meals
 
 # For each kind: the least spread, the usual one, the most, and for how many events the usual one counts.
 _SPREADS = {
@@ -43,6 +46,17 @@ class Solution:
     spreads: Spreads
     doubt: float  # see `caution.doubt`
     events: list[Array]  # one a segment
+
+    @property
+    def mess(self) -> float:
+        """How far the 1800 rule has to be heeded, from 0 to 1."""
+        return float(np.interp(self.doubt, _MESSY, (0, 1)))
+
+    def weighing(self, weight_kg: float) -> "Solution":
+        """A weight is heeded after the fit, so that it cannot move the fitted course or what is refused."""
+        belief = Belief(np.zeros(1), self.traits[None], self.covariance[None])
+        belief = belief.seeing(np.isin(TRAITS, "BW").astype(float), np.log(weight_kg), _WEIGHT_SPREAD)
+        return replace(self, traits=belief.mean, covariance=belief.covariance)
 
 
 def solve(segments: list[Segment], prior: Belief, on_round: Callable[[int], None]) -> Solution:
