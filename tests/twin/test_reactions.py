@@ -93,6 +93,16 @@ def test_a_weight_changes_nothing_in_an_untidy_log(loop, larger):
         assert np.array_equal(weighed.counterfactual[name], larger.counterfactual[name], equal_nan=True)
 
 
+def test_a_body_recovers_from_a_dose_that_empties_it(loop, meals):
+    start = meals[0]
+    overdose = engine.Edit(part="bolus", start=start, stop=start + HOUR, value=25)
+    asked = engine.ask(
+        loop, engine.Question(kind="whatif", window=(start, start + 3 * DAY), edits=(overdose,))
+    )
+    glucose = asked.counterfactual["glucose"][start:]
+    assert np.nanmin(glucose[:DAY]) < 5 and np.nanmedian(glucose[2 * DAY :]) > 100
+
+
 def test_with_no_change_nobody_reacts(loop):
     asked = engine.whatif(loop)
     assert not asked.counterfactual["reactions"].any()

@@ -11,14 +11,14 @@ import numpy as np
 from numba import njit
 
 from otherwise.engine.arrays import Array, Indices, Mask
-from otherwise.engine.worlds.glucose.kernel import PARAMETERS, ROUNDING_MGDL, advance
+from otherwise.engine.worlds.glucose.kernel import PARAMETERS, ROUNDING_MGDL, STATES, advance
 from otherwise.engine.worlds.glucose.reactions import pump
 from otherwise.engine.worlds.glucose.reactions.corrections import USUAL_MGDL
 from otherwise.engine.worlds.glucose.reactions.learnt import LEAD_MIN, Reactions
 from otherwise.engine.worlds.glucose.reactions.signals import MEMORY_MIN, ON_BOARD, STAGE_MIN, STAGES
 
 Record = Any  # an item of a structured array
-_VOLUME = PARAMETERS.index("Vg")
+_VOLUME, _PLASMA, _TISSUE = PARAMETERS.index("Vg"), STATES.index("Gp"), STATES.index("Gt")
 # In a lane's memory, the pump's columns are followed by the sum of its reactions and two compartments.
 _MORE_U, _GUT = pump.MOVING, pump.MOVING + 1
 _inlined = njit(inline="always", error_model="numpy")
@@ -298,6 +298,8 @@ def play(cast: Cast, lanes: Lanes, bodies: tuple, actions: Array, held: Mask, fi
             _pass_on(memory, pump.BOLUSES, own_u + more_u - (row.bolus_u - row.micro_u), passing)
         _, ends = advance(states, parameters, flux, doses, step_min, 0)
         for lane in range(count):
+            for state in (_PLASMA, _TISSUE):  # in the kernel, glucose that falls below zero stays there
+                states[lane, state] = max(states[lane, state], 0.0)
             change = ends[lane, 0] - cast.modelled[lane % size, step + 1]
             glucose[lane, step - first] = ends[lane, 0]
             changes[lane, now + 1] = change * (abs(change) >= ROUNDING_MGDL)

@@ -88,8 +88,8 @@ def follow(
             for state in range(states.shape[1] * (tick % hour == 0)):
                 paths[tick // hour, body, state] = states[body, state]
             miss = plasma_mgdl[tick] * parameters[body, VOLUME] - states[body, PLASMA]
-            lasting[body] += miss * tick_min / 200
-            steered[body, tick] = appearance[tick] + lasting[body] + miss / 8
+            lasting[body] += miss * tick_min / 50
+            steered[body, tick] = appearance[tick] + lasting[body] + miss / 4
             flux[body].fill(steered[body, tick])
         dose.fill(doses[tick])
         _tick(states, parameters, flux, dose, tick_min)
