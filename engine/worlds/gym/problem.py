@@ -24,7 +24,7 @@ from otherwise.engine.worlds.gym.simulator import EnvSimulator, Trace
 
 BRANCHING_STEPS = 15  # about what it costs to start a copy
 LONG_SEARCH = 10_000  # steps
-MOST_WAIT_S = 0.08  # in one batch of rollouts
+MOST_WAIT_S = 0.15  # in one batch of rollouts
 LEAST_SHARE = 1e-3  # of the rewards' total size, over 200 steps at most: a smaller gain is none
 # A probe's size, as a share of the range, and its first and last step, as shares of the window.
 PUSHES = ((0.02, 0, 1), (0.1, 0, 1), (0.8, 0.5, 1), (0.3, 0, 0.25))
@@ -82,8 +82,9 @@ class GymProblem(Problem):
     def simulator(self, exact: bool) -> EnvSimulator:
         # Processes that keep step with each other are slower than one where the cores have other work.
         waited, self._idle = _idle_seconds() - self._idle, _idle_seconds()
-        trunks = self.record.trunk, *self._spare * (waited < MOST_WAIT_S)
-        origins = [trunk.at(self.start) for trunk in trunks]
+        if waited > MOST_WAIT_S:
+            self._spare = []
+        origins = [trunk.at(self.start) for trunk in (self.record.trunk, *self._spare)]
         steps = len(self.recorded) if exact else self.reach
         return EnvSimulator(origins, self.record.observations[self.start], self.space, steps)
 
