@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from otherwise import engine
+from otherwise.engine.worlds.glucose.clinic.events import ranked
 from otherwise.engine.worlds.glucose.twin import fit_twin
 
 
@@ -25,6 +26,9 @@ def test_insulin_is_not_underrated_and_there_is_an_answer(outside_data, name):
     world = engine.open_world(sample(outside_data, name))
     twin, answer = world.patient, engine.explain(world)
     assert 0.3 <= twin.sensitivity_mgdl_per_u * twin.daily_insulin_u / 1800 <= 1.5
+    if name == "clarity_csv_mgdl_pen":  # its steepest rises all lie within a day of a low
+        top = ranked(world)[0]
+        answer = engine.explain(world, top.window, low=top.low)
     assert answer.found
     assert answer.answer.details["added_u"] <= twin.daily_insulin_u / 5 + 0.01
 

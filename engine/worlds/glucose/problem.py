@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array, Indices, Mask
@@ -33,7 +34,9 @@ G_PER_U = 10  # in the distance, so many grams count as a unit
 LOW_AHEAD_MIN = 255  # a low that starts this soon after the window is what the question is about
 NO_MORE_BEFORE_MIN = 90  # before a low
 LATE_CAUTION = 0.9
-AT_WORK_MGDL = 1
+AT_WORK_MGDL = 1  # by which the change's own insulin lowers the cautious body
+UNLUCKY, UNLUCKY_IF_ASKED = 0.1, 1 / 3  # the shares; the second where the user asks about that very low
+SAME_LOW_MIN = 30  # a low that a reaction moves by so little is no new one
 LATE_SLACK_MGDL = 3  # past the horizon, the band's edge mostly shows the luck of later reactions
 
 
@@ -189,10 +192,18 @@ class GlucoseProblem(Problem):
         late_floor = np.minimum(recorded, lows.LOW_MGDL) - LATE_SLACK_MGDL
         floor = np.where(np.arange(len(recorded)) > self.horizon, late_floor, self.floor)
         edge = band(bodies, recorded, self.step_min)[0] - floor
-        if self.reacting is not None:
-            # Where the change's own insulin is not at work, the edge shows only the luck of the reactions.
-            edge[bodies[:, 1] > recorded - AT_WORK_MGDL] = np.inf
+        if self.low and self.reacting is not None:
+            # Easing a low moves every later snack, and with it the edge; but doing nothing is no safer.
+            edge = np.where(bodies[:, 1] < recorded - AT_WORK_MGDL, edge, self._unlucky(bodies))
         return np.hstack([bodies[:, :2] - self.floor, edge[:, None]])
+
+    def _unlucky(self, bodies: Array) -> Array:
+        """n x rows over a new low, in the body that only a small share of the ensemble falls below."""
+        reach = SAME_LOW_MIN // self.step_min
+        nearby = sliding_window_view(np.pad(self.factual.glucose, reach, "edge"), 2 * reach + 1).min(axis=1)
+        room = bodies[:, 2:] - (np.minimum(nearby, lows.LOW_MGDL) - LATE_SLACK_MGDL)
+        rank = round(room.shape[1] * (UNLUCKY_IF_ASKED if self.settings.low else UNLUCKY))
+        return room[np.arange(len(room)), room.min(axis=2).argsort(axis=1)[:, rank]]
 
     @cached_property
     def _steering_floor(self) -> Array:

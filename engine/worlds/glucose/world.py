@@ -41,7 +41,7 @@ from otherwise.engine.worlds.glucose.virtual import VirtualPatient, recognise
 WINDOW_MIN = 60
 FOLLOW_UP_MIN = 180
 MOST_WINDOWS = 96  # surveyed; of a longer recording, those before the steepest rises in risk
-TWIN_RECHECKS = 12  # its band, or a reaction hours later, may rule out what a search allows
+TWIN_RECHECKS, TWIN_SECOND_TRIES = 12, 3  # its band may rule out what a search allows
 LARGEST_SCALE = 10
 KERNEL_ERROR_MGDL = 0.1
 SPACES = Spaces(range(1, 6), 1, 0.0, 1.5, open_ended=True)  # in U/min, or multiples of a signal
@@ -63,7 +63,7 @@ class GlucoseWorld(World):
         self.patient: Patient | None = recognise(self.imputed)
         self.obstacle: str | None = None  # why there is no patient
         if self.patient is None:
-            self.rechecks = TWIN_RECHECKS
+            self.rechecks, self.second_tries = TWIN_RECHECKS, TWIN_SECOND_TRIES
             from otherwise.engine.worlds.glucose.twin import fit_twin
 
             try:

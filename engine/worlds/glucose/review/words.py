@@ -116,9 +116,8 @@ def lines(review: Review, unit: Unit = MGDL) -> list[Line]:
     ]
     if low.after > low.before + NOTABLE_POINTS or low.high > low.before + 4 * NOTABLE_POINTS:
         more = "adds" if low.after > low.before + NOTABLE_POINTS else "may add"
-        said.append(
-            (f"This {more} time under {unit.text(70)}: up to {percent(low.high)} of the day.", "warning")
-        )
+        worst = f"at worst {percent(low.high)} of the day in all"
+        said.append((f"This {more} time under {unit.text(70)}: {worst}.", "warning"))
     if review.more_treated > NOTABLE_POINTS:
         said.append((f"It would take {review.more_treated:.1f} more treatments of a low a day.", "warning"))
     if (most_u := review.question.settings.max_added_u) is not None and review.more_insulin_u > most_u + 0.05:

@@ -20,6 +20,8 @@ RETREATS = np.array([1, 0.995, 0.97, 0.85])  # a step that ends just past the gu
 def refine(archive: Archive[GlucoseProblem]) -> None:
     if archive.problem.settings.guard and archive.problem.reacting is not None:
         archive.move_to(archive.problem.to_the_end())  # a reaction at any hour can break the guard
+        # Only the exact replay sees the band, which may refuse all that the search prefers.
+        archive.reserve = np.concatenate([archive.reserve, archive.problem.project(archive.problem.probes())])
     problem, budget = archive.problem, archive.problem.question.budget
     archive.evaluate(problem.probes())
     if problem.settings.goal == "paper":
