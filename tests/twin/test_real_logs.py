@@ -28,7 +28,7 @@ def test_insulin_is_not_underrated_and_there_is_an_answer(outside_data, name):
     assert 0.3 <= twin.sensitivity_mgdl_per_u * twin.daily_insulin_u / 1800 <= 1.5
     if name == "clarity_csv_mgdl_pen":  # its steepest rises all lie within a day of a low
         top = ranked(world)[0]
-        answer = engine.explain(world, top.window, low=top.low)
+        answer = engine.explain(world, top.window, low=top.low, max_edits=3)
     assert answer.found
     assert answer.answer.details["added_u"] <= twin.daily_insulin_u / 5 + 0.01
 
