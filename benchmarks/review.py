@@ -2,7 +2,7 @@
 
 Each person's log of 14 days is reviewed, and the changes are lived for 56 new days. Usage:
 
-    python benchmarks/review.py [PEOPLE_A_GROUP] [--tuning] [--oref0 node_modules/oref0]
+    python benchmarks/review.py [PEOPLE_A_GROUP] [--skip N] [--tuning] [--oref0 node_modules/oref0]
     python benchmarks/review.py --real FILES,OF,ONE FILES,OF,ANOTHER
 """
 
@@ -66,9 +66,10 @@ def visit(visitor: Visitor, oref0: Path | None, labels: Counter) -> list[dict]:
     return rows
 
 
-def clinic(each: int, tuning: bool, oref0: Path | None) -> None:
+def clinic(each: int, skip: int, tuning: bool, oref0: Path | None) -> None:
     labels: Counter = Counter()
-    table = pd.DataFrame([row for own in visitors(each, tuning) for row in visit(own, oref0, labels)])
+    people = [own for own in visitors(each, tuning) if own.number >= skip]
+    table = pd.DataFrame([row for own in people for row in visit(own, oref0, labels)])
     for by in (["method"], ["held out", "method"], ["device", "method"]):
         groups = table.groupby(by)
         summary = groups[table.select_dtypes("number").columns.tolist()].mean()
@@ -107,9 +108,10 @@ def fortnights(people: list[str]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("each", type=int, nargs="?", default=4)
+    parser.add_argument("--skip", type=int, default=0)
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--oref0", type=Path)
     parser.add_argument("--real", nargs="*")
     asked = parser.parse_args()
     keep_to_one_core()
-    fortnights(asked.real) if asked.real else clinic(asked.each, asked.tuning, asked.oref0)
+    fortnights(asked.real) if asked.real else clinic(asked.each, asked.skip, asked.tuning, asked.oref0)

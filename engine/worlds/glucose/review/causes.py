@@ -19,8 +19,13 @@ from otherwise.engine.worlds.glucose.reactions.playing import STANDING
 from otherwise.engine.worlds.glucose.review.slips import Cause, Slip, Slips
 from otherwise.engine.worlds.glucose.review.weeks import Weeks
 
-# More insulin shrinks any high, so a meal is blamed only where it takes nearly all of it away.
-LEAST_SHARES = dict.fromkeys(Cause, 0.6) | {Cause.UNDERDOSED: 0.8, Cause.MISSED_BOLUS: 0.5}
+# Nearly any high shrinks with more insulin, earlier insulin or less food, so those must take most of it away.
+LEAST_SHARES = dict.fromkeys(Cause, 0.6) | {
+    Cause.MISSED_BOLUS: 0.5,
+    Cause.LATE_BOLUS: 0.8,
+    Cause.UNDERDOSED: 0.9,
+    Cause.OVERTREATED: 0.9,
+}
 LEAST_LEAD = 0.15
 APART_MIN = 600  # slips this far apart are undone in the same replay
 

@@ -16,7 +16,8 @@ from otherwise.engine.worlds.glucose.review.weeks import TREATMENT_G, Weeks
 LATE_MIN, STACKED_MIN, FASTING_MIN = 20, 180, 240
 MISDOSED, DRIFT = 0.3, 0.4  # the shares by which a meal's bolus, or the night's basal, is taken to be off
 SHORT = 0.7  # the share of its own bolus that an underdosed meal lacks
-SNACK_SHARE, LARGE_SHARE = 0.75, 1.5  # of the usual bolus: too small to blame, and large enough for a low
+# Of the usual bolus: too small to blame, too large to have been short, and large enough for a low.
+SNACK_SHARE, LARGE_SHARE, HUGE_SHARE = 0.75, 1.5, 2
 SMALLEST_MEAL_G, UNLOGGED_RISE_MGDL = 10, 65
 MEAL_G = 40  # by day, so much at a low is a meal that was due anyway
 
@@ -55,7 +56,7 @@ class Slips:
 
     def before(self, event: Event) -> Iterator[Slip]:
         if event.kind == "high":
-            if event.stop - event.start >= self._hour:  # any meal may make a shorter one
+            if event.stop - event.start >= 1.5 * self._hour:  # any meal may make a shorter one
                 yield from self._missed(event)
             yield from self._overtreated(event)
             yield from self._missed_long_acting(event)
@@ -110,7 +111,7 @@ class Slips:
                 and self._on_time(given, event)
             ):
                 yield Slip(Cause.UNDERDOSED, given, ((BOLUS, given, given + 1, min(short_u, units)),))
-            elif not high and units >= LARGE_SHARE * self.meal_u and lasted_min >= 30:
+            elif not high and units >= HUGE_SHARE * self.meal_u and lasted_min >= 30:
                 yield Slip(Cause.OVERDOSED, given, ((BOLUS, given, given + 1, -MISDOSED * units),))
 
     def _on_time(self, given: int, event: Event) -> bool:
