@@ -49,7 +49,8 @@ def features(problem: GlucoseProblem, step: int, predicted: Rollout) -> Array:
     # To first order: what the largest correction would gain now, and how much of it the guard allows.
     slope, curvature = _slopes(problem, step, predicted, drop)
     room = (
-        predicted.trace.bodies[:, :, step + 1 :].min(axis=1) - problem.floor[step + 1 : problem.horizon + 1]
+        predicted.trace.bodies[:, :, step + 1 :].min(axis=1)
+        - problem.guard.floor[step + 1 : problem.horizon + 1]
     )
     headroom = (room / drop).min(axis=1) if problem.settings.guard else np.ones(count)
 

@@ -1,4 +1,4 @@
-"""One window of a glucose recording: its goal, its low guard, and what else an answer has to meet."""
+"""One window of a glucose recording: its goal, and what an answer has to meet."""
 
 from collections.abc import Collection, Sequence
 from copy import copy
@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from otherwise.engine.agent import Agent
 from otherwise.engine.arrays import Array, Indices, Mask
@@ -23,6 +22,7 @@ from otherwise.engine.worlds.glucose.actions import BASAL, BOLUS, MEAL, dose
 from otherwise.engine.worlds.glucose.band import band
 from otherwise.engine.worlds.glucose.edits import edits_between, shares
 from otherwise.engine.worlds.glucose.factual import Factual
+from otherwise.engine.worlds.glucose.guard import Guard
 from otherwise.engine.worlds.glucose.limits import Limits, Space
 from otherwise.engine.worlds.glucose.loop import closed_loop
 from otherwise.engine.worlds.glucose.settings import PAPER_TARGET, Settings, deviation, paper_reward
@@ -33,11 +33,6 @@ ADDED_SHARE_OF_DAY = 0.2
 G_PER_U = 10  # in the distance, so many grams count as a unit
 LOW_AHEAD_MIN = 255  # a low that starts this soon after the window is what the question is about
 NO_MORE_BEFORE_MIN = 90  # before a low
-LATE_CAUTION = 0.9
-AT_WORK_MGDL = 1  # by which the change's own insulin lowers the cautious body
-UNLUCKY, UNLUCKY_IF_ASKED = 0.1, 1 / 3  # the shares; the second where the user asks about that very low
-SAME_LOW_MIN = 30  # a low that a reaction moves by so little is no new one
-LATE_SLACK_MGDL = 3  # past the horizon, the band's edge mostly shows the luck of later reactions
 
 
 class GlucoseProblem(Problem):
@@ -52,7 +47,6 @@ class GlucoseProblem(Problem):
         self.step_min, self.horizon = self.imputed.step_min, factual.horizon
         self.recorded = self.imputed.actions[factual.start : factual.stop]
         self.weights = 1 / (np.abs(factual.doses) + 0.5)
-        self.floor = lows.guard_floor(factual.glucose)
         self.recorded_worth = float(self._worth(Trace(factual.glucose[None, None], factual.sensor[None]))[0])
         self.limits = Limits(self.imputed, self.settings, self.start, self.steps)
         self.limited = self.limits.any
@@ -164,7 +158,7 @@ class GlucoseProblem(Problem):
         change = dose(self._decided(actions), self.step_min) - self.factual.doses[: actions.shape[1]]
         margin = self.max_added_u + 1e-3 - change.sum(axis=1) * self.step_min
         if self.settings.guard:
-            margin = np.minimum(margin, self.headroom(trace).min(axis=(1, 2)))
+            margin = np.minimum(margin, self.guard.headroom(trace.bodies).min(axis=(1, 2)))
         gain = self._worth(trace) - self.recorded_worth
         gain[np.abs(gain) < 1e-12] = 0
         eaten_g = np.abs(actions[..., MEAL] - self.recorded[: actions.shape[1], MEAL])
@@ -182,44 +176,9 @@ class GlucoseProblem(Problem):
             return trace.sensor[:, 1 : self.steps + 1], PAPER_TARGET, 0.1
         return trace.glucose[:, 1 : self.horizon + 1], self.settings, 1 / self.horizon
 
-    def headroom(self, trace: Trace) -> Array:
-        """n x bodies x rows over the guard's floor. In an exact trace, the band's lower edge is one body."""
-        bodies, recorded = trace.bodies, self.factual.glucose
-        if bodies.shape[2] <= self.horizon + 1:
-            return bodies - self._steering_floor
-        if bodies.shape[1] == len(self.factual.sentinels):
-            return bodies - self.floor
-        late_floor = np.minimum(recorded, lows.LOW_MGDL) - LATE_SLACK_MGDL
-        floor = np.where(np.arange(len(recorded)) > self.horizon, late_floor, self.floor)
-        edge = band(bodies, recorded, self.step_min)[0] - floor
-        if self.low and self.reacting is not None:
-            # Easing a low moves every later snack, and with it the edge; but doing nothing is no safer.
-            edge = np.where(bodies[:, 1] < recorded - AT_WORK_MGDL, edge, self._unlucky(bodies))
-        return np.hstack([bodies[:, :2] - self.floor, edge[:, None]])
-
-    def _unlucky(self, bodies: Array) -> Array:
-        """n x rows over a new low, in the body that only a small share of the ensemble falls below."""
-        reach = SAME_LOW_MIN // self.step_min
-        nearby = sliding_window_view(np.pad(self.factual.glucose, reach, "edge"), 2 * reach + 1).min(axis=1)
-        room = bodies[:, 2:] - (np.minimum(nearby, lows.LOW_MGDL) - LATE_SLACK_MGDL)
-        rank = round(room.shape[1] * (UNLUCKY_IF_ASKED if self.settings.low else UNLUCKY))
-        return room[np.arange(len(room)), room.min(axis=2).argsort(axis=1)[:, rank]]
-
     @cached_property
-    def _steering_floor(self) -> Array:
-        """A search stops at the horizon, and there keeps only as much of a drop as later hours allow."""
-        factual, drops = self.factual, self.factual.late_responses[:, self.horizon :]
-        fading = np.maximum(drops / np.maximum(drops[:, :1], 1e-9), 1e-9)
-        allowed = np.min((factual.glucose - self.floor)[self.horizon + 1 :] / fading[:, 1:], axis=1)
-        floor = np.tile(self.floor[: self.horizon + 1], (len(drops), 1))
-        floor[:, -1] = np.maximum(floor[:, -1], factual.glucose[self.horizon] - LATE_CAUTION * allowed)
-        return floor
-
-    def held_back_late(self, trace: Trace) -> bool:
-        """Whether a search that stops at the horizon has these candidates limited by the later hours."""
-        raised = self._steering_floor[:, -1] > self.floor[self.horizon]
-        stopping = self.settings.guard and not self.farsighted
-        return stopping and bool(np.any(self.headroom(trace)[:, raised, -1] < 1))
+    def guard(self) -> Guard:
+        return Guard(self.factual, easing=self.reacting is not None and self.low is not None)
 
     def to_the_end(self) -> Self:
         """With a search that plays all the hours of the guard, which takes three times as long."""
@@ -284,7 +243,7 @@ class GlucoseProblem(Problem):
     def arms(self, trace: Trace, actions: Array, chosen: Sequence[int]) -> tuple[Arm, list[Arm]]:
         """They end at the horizon, or an hour after a later low that a change brings."""
         factual = self.factual
-        unsafe = np.flatnonzero((self.headroom(trace)[list(chosen)] < 0).any(axis=(0, 1)))
+        unsafe = np.flatnonzero((self.guard.headroom(trace.bodies)[list(chosen)] < 0).any(axis=(0, 1)))
         steps = self.horizon
         if unsafe.max(initial=0) > steps:
             steps = min(unsafe[-1] + 60 // self.step_min, len(self.recorded))
@@ -318,7 +277,7 @@ class GlucoseProblem(Problem):
         decided = self._decided(actions[index])
         details = {
             "after": self.after,
-            "safe": bool(self.headroom(own).min() >= 0),
+            "safe": bool(self.guard.headroom(own.bodies).min() >= 0),
             "patient": {"name": patient.label, **patient.summary()},
             "drop_mgdl_per_u": float(self.factual.responses[0].max()),
             "added_u": float((dose(decided, self.step_min) - self.factual.doses).sum() * self.step_min),

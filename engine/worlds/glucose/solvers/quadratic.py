@@ -62,7 +62,7 @@ def quadratics(problem: GlucoseProblem, around: Rollout) -> list[Quadratic]:
     residuals = deviation(series, settings)
     residual_slopes = slopes(deviation(problem.steering(trace)[0], settings), residuals)
     glucose_slopes = slopes(trace.bodies, around.trace.bodies)
-    headroom = problem.headroom(around.trace).reshape(count, -1) - BACK_OFF_MGDL
+    headroom = problem.guard.headroom(around.trace.bodies).reshape(count, -1) - BACK_OFF_MGDL
 
     doses, models = dose(around.actions, problem.step_min), []
     added_u = (doses - problem.factual.doses[: doses.shape[1]]).sum(axis=1) * problem.step_min

@@ -27,9 +27,11 @@ def refine(archive: Archive[GlucoseProblem]) -> None:
     if problem.settings.goal == "paper":
         archive.evaluate(_sweep(problem.space))
     _descend(archive, np.array([budget]))
-    if problem.held_back_late(rollout(problem, archive.best(np.array([budget]))).trace):
-        archive.move_to(problem.to_the_end())
-        _descend(archive, np.array([budget]))
+    if problem.settings.guard and not problem.farsighted:
+        best = rollout(problem, archive.best(np.array([budget])))
+        if problem.guard.holds_back_late(best.trace.bodies):
+            archive.move_to(problem.to_the_end())
+            _descend(archive, np.array([budget]))
     if len(within := archive.distance[archive.distance <= budget]) and within[-1] > 0:
         least = within[0] * (len(within) > 1)
         _descend(archive, least + LADDER[:-1] * (within[-1] - least))
